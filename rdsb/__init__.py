@@ -1,0 +1,1 @@
+"""Riemannian Diffusion Schrödinger Bridges as a declarative experiment language."""
