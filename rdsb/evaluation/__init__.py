@@ -1,0 +1,1 @@
+"""Numbers and samples that say whether a trained bridge is right."""
