@@ -1,0 +1,19 @@
+"""The stated limits of the spec language. Anything past one is refused before any work starts."""
+
+FORMAT = 1
+SPEC_BYTES = 1_000_000
+NESTING = 16
+EXTENDS_DEPTH = 16
+SWEEP_RUNS = 1_000
+DIMENSION = 1_024
+FACTORS = 32
+COMPONENTS = 1_024
+HARMONIC_DEGREE = 64
+TIME_STEPS = 100_000
+ITERATIONS = 1_000
+TRAINING_STEPS = 100_000_000
+SAMPLES = 100_000_000
+SEED = 2**32 - 1
+# Squares of numbers in this range are still normal float32 numbers.
+SMALLEST = 1e-12
+LARGEST = 1e12

@@ -1,0 +1,113 @@
+"""Read and write specs."""
+
+import contextlib
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tomli_w
+from pydantic import TypeAdapter, ValidationError
+
+from rdsb.errors import InputError
+from rdsb.spec.base import Key, Table, dotted, value_at
+from rdsb.spec.layers import Layer, combine, file_layers, origin, setting_layer
+from rdsb.spec.manifolds import ManifoldSpec
+from rdsb.spec.marginals import SIDES, MarginalSpec, with_defaults
+from rdsb.spec.mistakes import explain, refusal
+from rdsb.spec.models import IpfSpec, NetworkSpec, ReferenceSpec, Spec
+from rdsb.spec.rules import conflicts
+from rdsb.spec.sweep import combinations, split_sweep
+
+
+class Variant(NamedTuple):
+    """One run of a sweep."""
+
+    label: str
+    """Distinct within the sweep and fit to name a folder; empty where there is no sweep."""
+    settings: Table
+    """The value of each swept key, by its dotted name."""
+    spec: Spec
+
+
+def load_spec(path: str | os.PathLike[str], overrides: Sequence[str] = ()) -> Spec:
+    """The spec in a file, after `extends` and the `KEY=VALUE` overrides, with paths absolute."""
+    layers, axes = _read(Path(path), overrides)
+    if axes:
+        raise InputError(
+            f"{path}: sweeps {', '.join(dotted(axis.key) for axis in axes)}, and one spec is "
+            "needed here; give each of these one value with --set, or run all with `rdsb reproduce`"
+        )
+    return _build(layers)
+
+
+def load_sweep(path: str | os.PathLike[str], overrides: Sequence[str] = ()) -> list[Variant]:
+    """Every run that a file describes: one, unless it has a `[sweep]`."""
+    layers, axes = _read(Path(path), overrides)
+    files = [layer for layer in layers if not layer.key]
+    settings = [layer for layer in layers if layer.key]
+    return [
+        Variant(
+            label,
+            {dotted(layer.key): layer.value for layer in swept},
+            _build([*files, *sorted(swept, key=lambda layer: len(layer.key)), *settings]),
+        )
+        for label, swept in combinations(axes)
+    ]
+
+
+def parse_spec(table: Table, source: Callable[[Key], str] = lambda key: "spec") -> Spec:
+    """The spec that nested dicts describe. `source` names where a key came from."""
+    try:
+        spec = Spec.model_validate(table)
+    except ValidationError as error:
+        mistakes = [*explain(error, Spec, table), *conflicts(_valid_tables(table))]
+        raise refusal(mistakes, source) from None
+    if mistakes := list(conflicts({**dict(spec), **dict(spec.marginals)})):
+        raise refusal(mistakes, source)
+    return spec
+
+
+def spec_table(spec: Spec) -> Table:
+    """A spec as nested dicts that TOML can hold."""
+    return spec.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+def dump_spec(spec: Spec) -> str:
+    """A spec as TOML with every default written out; it loads back equal."""
+    return tomli_w.dumps(spec_table(spec))
+
+
+def _read(path: Path, overrides: Sequence[str]) -> tuple[list[Layer], list[Layer]]:
+    return split_sweep([*file_layers(path), *map(setting_layer, overrides)])
+
+
+def _build(layers: list[Layer]) -> Spec:
+    table = combine(layers)
+    for side in SIDES:
+        key = ("marginals", side, "path")
+        if isinstance(path := value_at(table, key), str) and path and "\0" not in path:
+            absolute = origin(layers, key).folder / os.path.expanduser(path)
+            # The folder is resolved, but a link to the file keeps the name that tells its format.
+            table["marginals"][side]["path"] = str(
+                Path(os.path.realpath(absolute.parent), absolute.name)
+            )
+    return parse_spec(table, lambda key: origin(layers, key).source)
+
+
+def _valid_tables(table: Table) -> Table:
+    """Those tables of a faulty spec that are valid by themselves, for the rules to read."""
+    valid: Table = {}
+
+    def keep(name: str, annotation: Any, value: Any) -> None:
+        with contextlib.suppress(ValidationError):
+            valid[name] = TypeAdapter(annotation).validate_python(value)
+
+    keep("manifold", ManifoldSpec, table.get("manifold"))
+    for name, model in (("reference", ReferenceSpec), ("ipf", IpfSpec), ("network", NetworkSpec)):
+        keep(name, model, table.get(name, {}))
+    if "manifold" in valid and isinstance(table.get("marginals"), dict):
+        marginals = with_defaults(table["marginals"], valid["manifold"])
+        for side in SIDES:
+            keep(side, MarginalSpec, marginals.get(side))
+    return valid
