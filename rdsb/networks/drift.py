@@ -1,0 +1,39 @@
+"""A network as a vector field on the manifold."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+import equinox as eqx
+import jax
+from jaxtyping import Array
+
+from rdsb.geometry.base import Manifold
+from rdsb.networks.base import Levels, Network
+
+
+class Field(Protocol):
+    """A drift per unit variance, at one point, given the variance left before the far end."""
+
+    def __call__(self, point: Array, remaining: Array, /) -> Array: ...
+
+
+class Scaled(eqx.Module):
+    """A network with the scales that keep its outputs of order one."""
+
+    manifold: Manifold = eqx.field(static=True)
+    network: Network
+    levels: Levels
+    speed: Array  # the distance between the marginals, per unit variance
+
+    def gain(self, remaining: Array) -> Array:
+        """The usual size of the drift."""
+        return 1 / self.levels.blur(remaining) + jax.lax.stop_gradient(self.speed)
+
+
+class Drift(Scaled):
+    """What a direction adds to the drift of the reference process."""
+
+    def __call__(self, point: Array, remaining: Array) -> Array:
+        output = self.network(point, self.levels.level(remaining))
+        return self.gain(remaining) * self.manifold.project(point, output)
