@@ -1,0 +1,1 @@
+"""The training methods, one a file, on one training loop."""

@@ -1,0 +1,49 @@
+"""A law's support cut into cells, which stand for its points in Sinkhorn's algorithm."""
+
+from __future__ import annotations
+
+import equinox as eqx
+import jax
+import numpy as np
+from jaxtyping import Array, ArrayLike
+from scipy.spatial import cKDTree
+
+from rdsb.geometry.base import Manifold
+
+POINTS_PER_CELL = 32
+LLOYD_ITERATIONS = 4
+
+
+@eqx.filter_jit
+def _embed(manifold: Manifold, points: ArrayLike) -> Array:
+    return jax.vmap(manifold.embed)(points)
+
+
+def embed(manifold: Manifold, points: np.ndarray) -> np.ndarray:
+    return np.asarray(_embed(manifold, points), float)
+
+
+class Cells:
+    """The Voronoi cells of k-means centres, each named by the point nearest to its mean."""
+
+    def __init__(self, manifold: Manifold, points: np.ndarray, count: int):
+        self.manifold = manifold
+        features = embed(manifold, points)
+        means = features[:count]
+        for _ in range(LLOYD_ITERATIONS):
+            cell = cKDTree(means).query(features)[1]
+            sizes = np.bincount(cell, minlength=count)
+            sums = np.stack([np.bincount(cell, column, count) for column in features.T], axis=1)
+            means = sums[sizes > 0] / sizes[sizes > 0, None]
+        self._tree = cKDTree(means)
+        gaps, cell = self._tree.query(features)
+        # Padded to one shape: a law with few distinct points leaves cells empty.
+        self.centres = np.resize(
+            points[cKDTree(features).query(means)[1]], (count, points.shape[1])
+        )
+        self.sizes = np.bincount(cell, minlength=count)
+        self.scatter = float(np.mean(gaps**2)) / manifold.dim  # per axis, within a cell
+        self.variance = float(features.var(axis=0).sum()) / manifold.dim  # per axis, of the law
+
+    def assign(self, points: np.ndarray) -> np.ndarray:
+        return self._tree.query(embed(self.manifold, points))[1]

@@ -1,0 +1,144 @@
+"""The one training loop: many optimiser steps in a single compiled program."""
+
+from __future__ import annotations
+
+import abc
+from functools import partial
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jaxtyping import Array, PRNGKeyArray
+
+from rdsb.networks.drift import Scaled
+
+STEPS_PER_CALL = 250  # between two looks at the loss and the progress bar
+SIGNS = np.array([1.0, -1.0])  # a sample and its antithetic twin
+
+
+class Objective(eqx.Module):
+    """A pool of training material and the loss of one draw from it."""
+
+    @abc.abstractmethod
+    def loss(self, model: Any, key: PRNGKeyArray, index: Array, fraction: Array) -> Array:
+        """`index` counts the draws, and `fraction`, uniform on [0, 1), picks the time."""
+
+
+class Learner(eqx.Module):
+    model: Scaled
+    average: Scaled
+    moments: Any
+    count: Array
+
+
+def _optimizer(name: str) -> optax.GradientTransformation:
+    """Updates for a learning rate of 1."""
+    if name == "adam":
+        return optax.adam(1.0, b2=0.99, eps=1e-12)
+
+    def hidden_matrices(parameters: Any) -> Any:
+        numbers = optax.contrib.MuonDimensionNumbers()
+        return jax.tree.map_with_path(
+            lambda path, leaf: (
+                numbers if leaf.ndim == 2 and ".layers" in jax.tree_util.keystr(path) else None
+            ),
+            parameters,
+        )
+
+    return optax.contrib.muon(
+        1.0,
+        beta=0.9,
+        adam_b2=0.99,
+        eps=1e-12,
+        consistent_rms=0.3,
+        muon_weight_dimension_numbers=hidden_matrices,
+    )
+
+
+def start_learning(model: Scaled, optimizer: str) -> Learner:
+    moments = _initial_moments(optimizer, eqx.filter(model, eqx.is_inexact_array))
+    return Learner(model, model, moments, jnp.asarray(np.int32(0)))
+
+
+@partial(jax.jit, static_argnums=0)
+def _initial_moments(optimizer: str, parameters: Any) -> Any:
+    return _optimizer(optimizer).init(parameters)
+
+
+class Loop(eqx.Module):
+    """How a learner is fitted. With a mesh, each device takes a share of every batch."""
+
+    batch: int = eqx.field(static=True)
+    optimizer: str = eqx.field(static=True)
+    ema: float = eqx.field(static=True)
+    mesh: Mesh | None = eqx.field(static=True, default=None)
+
+    def fit(
+        self, learner: Learner, objective: Objective, key: PRNGKeyArray, rates: np.ndarray
+    ) -> tuple[Learner, float]:
+        """Take one step for each rate, at most STEPS_PER_CALL, and give the mean loss."""
+        padded = np.pad(rates, (0, STEPS_PER_CALL - len(rates)))
+        inputs = (learner, objective, jax.random.key_data(key), padded, np.array(len(rates)))
+        if self.mesh is None:
+            learner, loss = self.program(*inputs)
+        else:
+            outputs = self.program(*self._replicated(inputs))
+            learner, loss = jax.tree.map(
+                lambda x: jnp.asarray(np.asarray(x.addressable_data(0))), outputs
+            )
+        return learner, float(loss)
+
+    def _replicated(self, tree: Any) -> Any:
+        sharding = NamedSharding(self.mesh, PartitionSpec())
+
+        def replicate(leaf: Any) -> Any:
+            if not eqx.is_array(leaf):
+                return leaf
+            return jax.make_array_from_process_local_data(sharding, np.asarray(leaf), leaf.shape)
+
+        return jax.tree.map(replicate, tree)
+
+    @eqx.filter_jit
+    def program(
+        self, learner: Learner, objective: Objective, key_data: Array, rates: Array, steps: Array
+    ) -> tuple[Learner, Array]:
+        key = jax.random.wrap_key_data(key_data)
+
+        def step(i: Array, carry: tuple[Learner, Array]) -> tuple[Learner, Array]:
+            learner, loss = self._step(carry[0], objective, key, rates[i])
+            return learner, carry[1] + loss / steps
+
+        return jax.lax.fori_loop(0, steps, step, (learner, jnp.zeros(())))
+
+    def _step(
+        self, learner: Learner, objective: Objective, key: PRNGKeyArray, rate: Array
+    ) -> tuple[Learner, Array]:
+        draws = max(self.batch // len(SIGNS), 1)
+        keys = jax.random.split(jax.random.fold_in(key, learner.count), draws + 1)
+        order = jnp.arange(draws, dtype=jnp.uint32)
+        indices = learner.count.astype(jnp.uint32) * draws + order
+        fractions = (order + jax.random.uniform(keys[-1])) / draws * (1 - 1e-6)
+        batch = keys[:-1], indices, fractions
+        if self.mesh is not None:
+            shared = NamedSharding(self.mesh, PartitionSpec(*self.mesh.axis_names))
+            batch = jax.lax.with_sharding_constraint(batch, shared)
+
+        def mean_loss(model: Scaled) -> Array:
+            return jax.vmap(partial(objective.loss, model))(*batch).mean()
+
+        loss, gradient = eqx.filter_value_and_grad(mean_loss)(learner.model)
+        parameters = eqx.filter(learner.model, eqx.is_inexact_array)
+        updates, moments = _optimizer(self.optimizer).update(gradient, learner.moments, parameters)
+        model = eqx.apply_updates(learner.model, jax.tree.map(lambda u: rate * u, updates))
+        # The average starts short, so that it soon forgets the initial weights.
+        share = jnp.maximum(1 - self.ema, 9 / (10 + learner.count))
+        average = jax.tree.map(
+            lambda old, new: old + share * (new - old) if eqx.is_inexact_array(new) else new,
+            learner.average,
+            model,
+        )
+        return Learner(model, average, moments, learner.count + 1), loss

@@ -1,0 +1,61 @@
+"""What a training method is: the order in which it fits the drifts, and what it fits them to."""
+
+from __future__ import annotations
+
+import abc
+from dataclasses import dataclass
+from typing import ClassVar
+
+import jax
+import numpy as np
+from jaxtyping import PRNGKeyArray
+
+from rdsb.ipf.bridge_matching import BridgeMatching, Pairs
+from rdsb.ipf.loop import Objective
+from rdsb.ipf.schedule import Block, Schedule
+from rdsb.sde.bridge import Bridge
+from rdsb.sde.clock import DIRECTIONS, Direction, opposite
+from rdsb.sde.process import Process
+
+PAIR_STEPS = 40  # enough for a second-order solver when only a path's ends are kept
+
+
+@dataclass(eq=False)
+class Method(abc.ABC):
+    process: Process
+    schedule: Schedule
+    key: PRNGKeyArray
+
+    # The groups of drifts that an iteration trains in turn. A drift in none is the reference's.
+    stages: ClassVar[tuple[tuple[Direction, ...], ...]] = (DIRECTIONS,)
+
+    @abc.abstractmethod
+    def objectives(self, block: Block, bridge: Bridge, key: PRNGKeyArray) -> list[Objective]:
+        """One for each of the block's directions, on a fresh pool."""
+
+    def pairs(self, block: Block, bridge: Bridge, key: PRNGKeyArray) -> list[Pairs]:
+        """The ends of paths for each of the block's directions, simulated the opposite way.
+
+        The end that a direction must arrive at is then a true draw of its marginal.
+        """
+        process = self.process
+        steps = min(process.steps, PAIR_STEPS) if process.solver == "midpoint" else process.steps
+        pools = []
+        for direction in block.directions:
+            own_key = jax.random.fold_in(key, DIRECTIONS.index(direction))
+            paths = self.simulate(bridge, opposite(direction), own_key, steps, np.array([0, steps]))
+            pools.append(Pairs(paths[:, 1], paths[:, 0]))
+        return pools
+
+    def simulate(
+        self, bridge: Bridge, direction: Direction, key: PRNGKeyArray, steps: int, nodes: np.ndarray
+    ) -> np.ndarray:
+        count, solver = self.schedule.paths, self.process.solver
+        return np.concatenate(list(bridge.walk(direction, key, count, steps, nodes, solver)))
+
+
+class PairMethod(Method):
+    """A method that regresses each drift on the reference's bridges between pairs of ends."""
+
+    def objectives(self, block: Block, bridge: Bridge, key: PRNGKeyArray) -> list[Objective]:
+        return [BridgeMatching.of(self.process, pairs) for pairs in self.pairs(block, bridge, key)]

@@ -1,0 +1,48 @@
+"""The time reversal of a simulated process, which the paper's IPF and score matching share."""
+
+from __future__ import annotations
+
+import abc
+from dataclasses import dataclass
+from typing import ClassVar
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, PRNGKeyArray
+
+from rdsb.ipf.loop import Objective
+from rdsb.ipf.method import Method
+from rdsb.ipf.schedule import Block
+from rdsb.sde.bridge import Bridge
+from rdsb.sde.clock import Direction, Steps, opposite
+from rdsb.sde.terms import TotalDrift
+
+
+class Reversal(Objective):
+    """Paths [count, steps, size] of the opposite direction, less their last node."""
+
+    opposite: TotalDrift
+    paths: Array
+    steps: Steps
+
+    def pick(self, index: Array, fraction: Array) -> tuple[Array, Array, Array]:
+        """A point of a path, its node, and a uniform share of the step that leaves it."""
+        node, share = jnp.divmod(fraction * self.paths.shape[1], 1)
+        node = node.astype(int)
+        return self.paths[index % len(self.paths), node], node, share
+
+
+@dataclass(eq=False)
+class ReversalMethod(Method):
+    """Simulate one direction and fit the other as its reversal; then swap."""
+
+    stages: ClassVar[tuple[tuple[Direction, ...], ...]] = (("backward",), ("forward",))
+
+    @abc.abstractmethod
+    def reversal(self, opposite: TotalDrift, paths: Array, steps: Steps) -> Reversal: ...
+
+    def objectives(self, block: Block, bridge: Bridge, key: PRNGKeyArray) -> list[Objective]:
+        simulated, count = opposite(*block.directions), self.process.steps
+        paths = self.simulate(bridge, simulated, key, count, np.arange(count + 1))[:, :-1]
+        steps = self.process.clock.steps(count, simulated)
+        return [self.reversal(bridge.total_drift(simulated), jnp.asarray(paths), steps)]

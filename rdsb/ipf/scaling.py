@@ -1,0 +1,53 @@
+"""Sinkhorn's algorithm on a dense kernel."""
+
+from __future__ import annotations
+
+import numpy as np
+
+TOLERANCE = 2e-4  # on the mass that is out of place
+ITERATIONS = 100  # between two absorptions of the scalings into the kernel
+ROUNDS = 60
+RELAXATION = 1.6
+TINY = 1e-30  # keeps empty and unreachable cells finite
+
+
+def scale(
+    plan: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Factors for the rows and columns of `plan` that give it these sums, and whether they do."""
+    u, v = np.ones(len(rows)), np.ones(len(columns))
+    for iteration in range(ITERATIONS):
+        # Over-relaxation is much faster near the solution, and unsafe far from it.
+        u *= _relaxed((rows + TINY) / (u * (plan @ v) + TINY), iteration)
+        arrived = v * (u @ plan)
+        if np.abs(arrived - columns).sum() < TOLERANCE:
+            return u, v, True
+        v *= _relaxed((columns + TINY) / (arrived + TINY), iteration)
+    return u, v, False
+
+
+def _relaxed(ratio: np.ndarray, iteration: int) -> np.ndarray:
+    return ratio * np.clip(ratio, 0.7, 1.4) ** (RELAXATION - 1) if iteration else ratio
+
+
+def solve_plan(
+    log_kernel: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> tuple[np.ndarray, bool]:
+    """The entropic plan with these sums, and whether it converged.
+
+    The kernel is sharpened by stages, each starting from the last one's potentials, and is only
+    exponentiated together with them: distant marginals at small variance do not underflow.
+    """
+    centred = log_kernel - log_kernel.max(axis=1, keepdims=True)
+    centred -= centred.max(axis=0)
+    masses = np.log(rows + TINY)[:, None] + np.log(columns + TINY)
+    sharpness = min(1.0, 30 / max(-centred.min(), 1))
+    f, g = np.zeros(len(rows)), np.zeros(len(columns))
+    for _ in range(ROUNDS):
+        plan = np.exp(np.clip(sharpness * (centred + f[:, None] + g) + masses, -300, 100))
+        u, v, converged = scale(plan, rows, columns)
+        if converged and sharpness == 1:
+            break
+        f, g = f + np.log(u) / sharpness, g + np.log(v) / sharpness
+        sharpness = min(1.0, 3 * sharpness)
+    return u[:, None] * plan * v, converged
