@@ -1,0 +1,1 @@
+"""Run folders, checkpoints, exports, sweeps and reproduction: the public Python API."""

@@ -1,0 +1,33 @@
+"""What users are told about a run's file that cannot be read."""
+
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rdsb.errors import InputError
+
+FORMAT = 1
+"""The version of the run folder. It rises with any change to its files or to the identity."""
+
+RESTORE = "Restore it from a copy, or delete the run folder to train again."
+
+
+@contextmanager
+def reading(path: Path, fix: str = RESTORE) -> Iterator[None]:
+    """Turn any failure to make sense of `path` into an error that names it and the fix."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise InputError(f"{path} is missing. {fix}") from error
+    except PermissionError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Check its owner.") from error
+    except (OSError, ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is damaged ({error}). {fix}") from error
+
+
+def require_known_format(path: Path, version: int) -> None:
+    if version > FORMAT:
+        raise InputError(
+            f"{path} has run format {version}, and this rdsb reads up to {FORMAT}. Upgrade rdsb."
+        )

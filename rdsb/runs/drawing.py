@@ -1,0 +1,60 @@
+"""Putting a run's figures and report into its folder, each whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from rdsb.figures.report import write_report
+from rdsb.figures.run import RunResults, draw_run
+from rdsb.runs.atomic import PARTIAL, publish, replacing, writing
+from rdsb.runs.run import Run
+
+
+class _StoredGallery:
+    """A run's gallery, read only if a picture needs it: a sweep's tables need none."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._gallery: Any = None
+
+    def __getattr__(self, name: str) -> Any:
+        if self._gallery is None:
+            self._gallery = self._run.read_gallery()
+        return getattr(self._gallery, name)
+
+
+def results_of(
+    run: Run, name: str, settings: dict[str, Any] | None = None, title: str | None = None
+) -> RunResults:
+    """`title` is that of the spec which names the run now: it is no part of the identity."""
+    gallery: Any = _StoredGallery(run)
+    spec = run.spec.model_copy(update={"title": title or run.spec.title})
+    return RunResults(name, spec, run.metrics, gallery, settings or {})
+
+
+def draw_figures(run: Run, formats: Sequence[str] = (), animation: bool = False) -> list[Path]:
+    figures = run.folder.figures
+    scratch = figures.with_name(f"{PARTIAL}{os.getpid()}-{figures.name}")
+    formats = tuple(dict.fromkeys(("png", *formats)))  # The report embeds the PNG files.
+    with writing(figures):
+        try:
+            scratch.mkdir()
+            drawn = draw_run(_own_results(run), scratch, formats, animation)
+            figures.mkdir(exist_ok=True)
+            for path in drawn:
+                publish(path, figures / path.name)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+    return [figures / path.name for path in drawn]
+
+
+def draw_report(run: Run, figures: list[Path]) -> Path:
+    with replacing(run.folder.report) as scratch:
+        write_report(_own_results(run), figures, scratch)
+    return run.folder.report
+
+
+def _own_results(run: Run) -> RunResults:
+    return results_of(run, run.path.resolve().name)
