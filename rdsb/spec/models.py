@@ -98,7 +98,6 @@ class NetworkSpec(Model):
 
     kind: Annotated[str, AfterValidator(_known_network)] = Field(
         default="auto",
-        examples=list(registry.BUILT_IN["network"]),
         description="`mlp`; `multiresolution`, which puts grids of learned features before it, "
         "for data with fine detail; or a name added with `rdsb.register_network`.",
     )
@@ -227,12 +226,16 @@ class Spec(Model):
     )
     manifold: ManifoldSpec = Field(description="The space on which the bridge runs.")
     marginals: Marginals = Field(description="The laws at the two ends.")
-    reference: ReferenceSpec = Field(default_factory=ReferenceSpec)
-    time: TimeSpec = Field(default_factory=TimeSpec)
-    network: NetworkSpec = Field(default_factory=NetworkSpec)
-    ipf: IpfSpec = Field(default_factory=IpfSpec)
-    few_step: FewStepSpec = Field(default_factory=FewStepSpec)
-    evaluation: EvaluationSpec = Field(default_factory=EvaluationSpec)
+    reference: ReferenceSpec = Field(
+        default_factory=ReferenceSpec, description="The drift of the reference process."
+    )
+    time: TimeSpec = Field(default_factory=TimeSpec, description="The noise and the time grid.")
+    network: NetworkSpec = Field(default_factory=NetworkSpec, description="The networks.")
+    ipf: IpfSpec = Field(default_factory=IpfSpec, description="The method and its schedule.")
+    few_step: FewStepSpec = Field(default_factory=FewStepSpec, description="The few-step sampler.")
+    evaluation: EvaluationSpec = Field(
+        default_factory=EvaluationSpec, description="The measurements."
+    )
 
     @field_validator("marginals", mode="before")
     @classmethod

@@ -1,0 +1,127 @@
+"""The commands that help to write a spec: `init`, `check`, `schema`, and shell completion."""
+
+import json
+import shlex
+from pathlib import Path
+
+import click
+
+import rdsb
+from rdsb.cli import options
+from rdsb.cli.text import describe_check
+
+
+def _shipped_names(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+    from rdsb.spec.shipped import shipped_specs
+
+    return [name for name in shipped_specs() if name.startswith(typed)]
+
+
+@click.command()
+@click.argument("file", type=options.NEW_FILE, required=False)
+@click.option(
+    "--from",
+    "shipped",
+    metavar="NAME",
+    shell_complete=_shipped_names,
+    help="Start from a shipped spec.",
+)
+@click.option(
+    "--data",
+    type=options.FILE,
+    multiple=True,
+    help="Start from a file of points. A second --data gives the prior.",
+)
+@click.option("--columns", metavar="A,B", help="The coordinates, by name or position from 0.")
+@click.option(
+    "--manifold",
+    type=click.Choice(["sphere", "torus", "so3", "euclidean", "hyperbolic"]),
+    help="Where the points lie, if the file does not show it.",
+)
+@click.option(
+    "--units",
+    type=click.Choice(["degrees", "radians"]),
+    help="The unit of angles, if the file does not show it.",
+)
+@click.option("--list", "listing", is_flag=True, help="List the shipped specs.")
+def init(
+    file: Path | None,
+    shipped: str | None,
+    data: tuple[Path, ...],
+    columns: str | None,
+    manifold: str | None,
+    units: str | None,
+    listing: bool,
+) -> None:
+    """Write a starter spec that runs as it stands."""
+    from rdsb.cli import starters
+    from rdsb.spec.shipped import catalogue, standalone_text
+
+    if listing:
+        click.echo(catalogue())
+        return
+    if file is None:
+        raise click.UsageError("Name the spec to write, as in: rdsb init first.toml")
+    if file.exists() or file.is_symlink():
+        raise rdsb.InputError(f"{file} exists, and init never overwrites; choose another name")
+    if (shipped and data) or len(data) > 2:
+        raise click.UsageError("Give --from, or --data once or twice (the data, then the prior).")
+    if not data and (columns or manifold or units):
+        raise click.UsageError("--columns, --manifold and --units describe a --data file.")
+    if data:
+        text = starters.from_data(file, data, columns, manifold, units)
+    else:
+        text = starters.FIRST if shipped is None else standalone_text(shipped)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("x", encoding="utf-8") as stream:
+        stream.write(text)
+    click.echo(f"Wrote {file}. Next: rdsb run {shlex.quote(str(file))}")
+
+
+@click.command()
+@click.argument("spec", type=options.FILE)
+@options.overrides
+@options.as_json
+@options.plugin
+def check(spec: Path, overrides: tuple[str, ...], as_json: bool) -> None:
+    """Validate a spec and read its data, without training.
+
+    For a sweep, every run is checked and the first is shown.
+    """
+    variants = rdsb.load_sweep(spec, overrides)
+    from rdsb.runs.check import check as check_spec
+
+    runs = [
+        {"label": label, "settings": settings, **check_spec(variant)}
+        for label, settings, variant in variants
+    ]
+    report = {name: value for name, value in runs[0].items() if name not in ("label", "settings")}
+    if variants[0].settings:
+        report["sweep"] = runs
+    click.echo(
+        json.dumps(report, indent=2, default=str) if as_json else describe_check(spec, report)
+    )
+
+
+@click.command()
+@click.option("--markdown", is_flag=True, help="Print the reference of all keys instead.")
+@options.plugin
+def schema(markdown: bool) -> None:
+    """Print the JSON Schema of specs, for editors."""
+    from rdsb.spec.reference import key_reference
+    from rdsb.spec.schema import json_schema
+
+    click.echo(key_reference() if markdown else json.dumps(json_schema(), indent=2))
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(ctx: click.Context, shell: str) -> None:
+    """Print the script that completes commands in a shell.
+
+    In ~/.bashrc: eval "$(rdsb completion bash)"
+    """
+    from click.shell_completion import shell_complete
+
+    shell_complete(ctx.find_root().command, {}, "rdsb", "_RDSB_COMPLETE", f"{shell}_source")

@@ -1,0 +1,40 @@
+"""Failures that a user can act on end in a message and an exit code, not a traceback."""
+
+from typing import Any
+
+import click
+
+from rdsb.errors import InputError, RdsbError
+
+INTERRUPTED = 130
+_WRONG_PATH = (
+    FileNotFoundError,
+    FileExistsError,
+    IsADirectoryError,
+    NotADirectoryError,
+    PermissionError,
+)
+
+
+class ReportingGroup(click.Group):
+    """A group of commands whose expected failures are reported in words."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except RdsbError as error:
+            message, code = f"Error: {error}", error.exit_code
+        except BrokenPipeError:
+            raise  # click ends quietly when a reader such as `head` has had enough.
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            message = f"Error: {place}{error.strerror or error}"
+            code = (InputError if isinstance(error, _WRONG_PATH) else RdsbError).exit_code
+        except MemoryError:
+            message, code = "Error: out of memory. Ask for less, or free some.", RdsbError.exit_code
+        except KeyboardInterrupt:
+            resumes = ctx.invoked_subcommand in ("run", "reproduce")
+            message = "\nInterrupted." + (" The same command resumes." if resumes else "")
+            code = INTERRUPTED
+        click.echo(message, err=True)
+        ctx.exit(code)
