@@ -17,7 +17,7 @@ _PROBE_ROWS = 2
 # A trace of uniform mass in each marginal keeps the potentials finite where it has zeros.
 _FLOOR = 1e-10
 # The cells' side as a share of the problem's shortest length: as wished, and at the worst.
-_JUDGING_SIDES, _SAMPLING_SIDES = (0.6, 1.0), (0.2, 0.4)
+_JUDGING_SIDES, _SAMPLING_SIDES = (0.6, 1.0), (0.3, 0.4)
 # Cells hold a marginal's true masses, so they may be wider than its finest feature.
 _FEATURES_PER_LENGTH = 2.7
 _SUB_CELLS = 75_000  # evaluations of a marginal that are worth spending on its kinks
