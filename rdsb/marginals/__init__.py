@@ -1,0 +1,1 @@
+"""Laws to sample from, and the reading of data files."""
