@@ -23,7 +23,7 @@ from rdsb.runs.training import Training
 Outcome = tuple[Job, str | None]
 """A job that has ended, and why it failed if it did."""
 
-_SLURM_DEFAULTS = {"job_name": "rdsb", "time": 120, "cpus_per_task": 2}
+_SLURM_DEFAULTS: dict[str, Any] = {"job_name": "rdsb", "time": 120, "cpus_per_task": 2}
 _SECONDS_BETWEEN_POLLS = 2
 
 
@@ -122,8 +122,13 @@ def slurm_executor(options: Mapping[str, Any], out: Path) -> Any:
         import submitit
     except ImportError:
         raise InputError("Slurm needs submitit: pip install 'rdsb[slurm]'.") from None
-    settings = _SLURM_DEFAULTS | {key.replace("-", "_"): value for key, value in options.items()}
-    if any(str(settings.get(key, 1)) != "1" for key in ("nodes", "ntasks_per_node")):
+    settings = _SLURM_DEFAULTS | {
+        key.replace("-", "_"): int(value) if str(value).isdecimal() else value
+        for key, value in options.items()
+    }
+    if isinstance(settings.get("setup"), str):
+        settings["setup"] = [settings["setup"]]
+    if any(settings.get(key, 1) != 1 for key in ("nodes", "ntasks_per_node")):
         raise InputError(
             "A reproduction gives each run one Slurm task. To spread one run over several, "
             "start `rdsb run --coordinator` under srun."

@@ -105,9 +105,6 @@ class Training:
                 raise NumericalError(
                     f"{error}\nThe last good state is kept in {self._folder.checkpoint}."
                 ) from error
-            except KeyboardInterrupt:
-                self._reporter.say("Interrupted. The same command resumes this run.")
-                raise
 
     def _claim(self) -> None:
         """A new folder is made only once its spec has compiled, so a refusal leaves nothing."""
