@@ -55,7 +55,7 @@ class Rule(NamedTuple):
         return Smoothed(manifold, sites, surroundings.shapes, shares)
 
 
-class _Trial:
+class Trial:
     """One fold, ready to score rules: its held-out densities are linear in the shares."""
 
     def __init__(self, manifold: Manifold, fold: Fold, scales: np.ndarray):
@@ -99,7 +99,7 @@ def fit_rule(manifold: Manifold, sites: Sites, folds: Iterable[Fold]) -> Rule:
     """The rule with the best penalised likelihood on the held-out parts of `folds`."""
     floor = narrowest_width(manifold, sites)
     scales = ladder(floor, min(width_limit(manifold) / STRETCH, sites.spread()), SCALE_RATIO)
-    trials = [_Trial(manifold, fold, scales) for fold in folds]
+    trials = [Trial(manifold, fold, scales) for fold in folds]
     precisions = np.repeat([BIAS_PRECISION, SLOPE_PRECISION], [2 * len(scales), 2 * FEATURES])
 
     def as_rule(parameters: np.ndarray) -> Rule:

@@ -6,13 +6,14 @@ import math
 import equinox as eqx
 import jax
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray, UInt32
 
 from rdsb.geometry.base import Manifold
 from rdsb.marginals.chunks import CHUNK, map_rows
 
 Point = Float[Array, " size"]
 Scalar = Float[Array, ""]
+Words = UInt32[Array, " words"]
 
 
 class Marginal(eqx.Module):
@@ -48,14 +49,39 @@ class Marginal(eqx.Module):
 
     def draw(self, key: PRNGKeyArray, count: int) -> np.ndarray:
         """`count` independent points. With one key, a smaller count gives the first of them."""
-        law = on_device(self)
-        starts = range(0, max(count, 1), CHUNK)
-        chunks = [_draw_chunk(law, key, np.asarray(start, np.uint32)) for start in starts]
+        return self.generate(np.random.default_rng(np.asarray(jax.random.key_data(key))), count)
+
+    def generate(self, generator: np.random.Generator, count: int) -> np.ndarray:
+        """`draw`, on the host's random bits: JAX's own take longer to compile and to run."""
+        law, shape = on_device(self), (CHUNK, self.word_count)
+        chunks = [
+            _from_words(law, generator.integers(2**32, size=shape, dtype=np.uint32))
+            for _ in range(0, max(count, 1), CHUNK)
+        ]
         return np.concatenate(jax.device_get(chunks))[:count]
+
+    @property
+    def word_count(self) -> int:
+        """How many random words `from_words` takes."""
+        return 2
+
+    def from_words(self, words: Words) -> Point:
+        """One point from uniform 32-bit words; by default they are a key for `sample`."""
+        return self.sample(jax.random.wrap_key_data(words, impl="threefry2x32"))
 
     def log_densities(self, points: np.ndarray) -> np.ndarray:
         """`log_density` of each row, in bounded memory."""
         return map_rows(eqx.Partial(_log_densities, on_device(self)), points)
+
+
+class Transformed(Marginal):
+    """A law whose point is a function of a fixed number of random words."""
+
+    @abc.abstractmethod
+    def from_words(self, words: Words) -> Point: ...
+
+    def sample(self, key: PRNGKeyArray) -> Point:
+        return self.from_words(jax.random.bits(key, (self.word_count,), np.uint32))
 
 
 def on_device(law: Marginal) -> Marginal:
@@ -64,8 +90,8 @@ def on_device(law: Marginal) -> Marginal:
 
 
 @eqx.filter_jit
-def _draw_chunk(law: Marginal, key: PRNGKeyArray, start: Array) -> Float[Array, "chunk size"]:
-    return jax.vmap(law.sample)(jax.random.split(jax.random.fold_in(key, start), CHUNK))
+def _from_words(law: Marginal, words: UInt32[Array, "chunk words"]) -> Float[Array, "chunk size"]:
+    return jax.vmap(law.from_words)(words)
 
 
 @eqx.filter_jit

@@ -7,16 +7,15 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import Array
 from scipy.special import sph_harm_y
 
 from rdsb.geometry.base import Manifold
-from rdsb.marginals.base import Marginal, Point, Scalar
+from rdsb.marginals.base import Point, Scalar, Transformed, Words
 from rdsb.marginals.tables import (
     CELLS,
     AliasTable,
     cell_centres,
-    random_words,
     unit_interval,
     within_cell,
 )
@@ -24,8 +23,8 @@ from rdsb.marginals.tables import (
 Part = Literal["positive", "absolute"]
 
 
-class SphericalHarmonic(Marginal):
-    """Density proportional to a part of Re Y(polar, azimuth) = profile(polar) · cos(order · azimuth).
+class SphericalHarmonic(Transformed):
+    """Density proportional to a part of Re Y = profile(polar) · cos(order · azimuth).
 
     The polar angle is tabulated; given it, the azimuth has a closed inverse distribution.
     """
@@ -56,8 +55,11 @@ class SphericalHarmonic(Marginal):
         self.is_negative = profile < 0
         self.log_total = np.asarray(np.log(mass.sum()))
 
-    def sample(self, key: PRNGKeyArray) -> Point:
-        words = random_words(key, 4)
+    @property
+    def word_count(self) -> int:
+        return 4
+
+    def from_words(self, words: Words) -> Point:
         cell = self.polar_angles.pick(words[:2])
         polar = math.pi * within_cell(cell, words[2])
         azimuth = self._azimuth(words[3], jnp.asarray(self.is_negative)[cell])

@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import PRNGKeyArray
 
 from rdsb.geometry.base import Manifold
-from rdsb.marginals.base import Marginal, Point, Scalar
+from rdsb.marginals.base import Point, Scalar, Transformed, Words
 from rdsb.marginals.shells import Shells
 from rdsb.marginals.sites import Sites, displacements, embed
-from rdsb.marginals.tables import AliasTable, random_words, standard_normal, unit_interval
+from rdsb.marginals.tables import AliasTable, standard_normal, unit_interval
 
 # Sites summed exactly around a point, and in each of the ever thinner shells beyond them.
 NEIGHBOURS = 128
@@ -50,27 +49,32 @@ class Terms(NamedTuple):
     log_unit: np.ndarray  # [points]: the log of the density that a value of 1 stands for
 
 
-class Kernels(Marginal):
+class Kernels(Transformed):
     """Pick a site by its weight, a kernel by the site's `shares`, and step by exp."""
 
     points: np.ndarray
     weights: np.ndarray
     shapes: Shapes
     shares: np.ndarray
+    thresholds: np.ndarray
     choice: AliasTable
 
     def __init__(self, manifold: Manifold, sites: Sites, shapes: Shapes, shares: np.ndarray):
         self.manifold, self.shapes, self.shares = manifold, shapes, shares
         self.points = sites.points
         self.weights = sites.weights / sites.weights.sum()
+        self.thresholds = np.cumsum(shares, axis=1)
         self.choice = AliasTable(self.weights)
 
-    def sample(self, key: PRNGKeyArray) -> Point:
+    @property
+    def word_count(self) -> int:
+        return 3 + self.manifold.tangent_size
+
+    def from_words(self, words: Words) -> Point:
         shapes = jax.tree.map(jnp.asarray, self.shapes)
-        words = random_words(key, 3 + self.manifold.tangent_size)
         site = self.choice.pick(words[:2])
         profile = shapes.profiles[site]
-        thresholds = jnp.cumsum(jnp.asarray(self.shares), axis=1)[profile]
+        thresholds = jnp.asarray(self.thresholds)[profile]
         kernel = jnp.sum(thresholds < unit_interval(words[2]) * thresholds[-1])
 
         centre = jnp.asarray(self.points)[site]
@@ -89,7 +93,7 @@ class Kernels(Marginal):
         return jax.nn.logsumexp(terms + jnp.log(masses))
 
     def log_densities(self, points: np.ndarray) -> np.ndarray:
-        """Near sites are summed exactly and far ones sampled, so the time barely grows with them."""
+        """Near sites are summed exactly and far ones sampled, which bounds the time."""
         sites = Sites.distinct(self.manifold, self.points, self.weights)
         shares = self.shares.astype(np.float32)
         chunks = [np.empty(0)]

@@ -8,7 +8,6 @@ import numpy as np
 from jaxtyping import PRNGKeyArray
 
 from rdsb.marginals.base import Marginal, Point, Scalar
-from rdsb.marginals.tables import AliasTable, random_words
 
 
 class Mixture(Marginal):
@@ -20,33 +19,28 @@ class Mixture(Marginal):
 
     components: tuple[Marginal, ...]
     weights: np.ndarray
-    choice: AliasTable
 
     def __init__(self, components: Sequence[Marginal], weights: Sequence[float]):
         kept = np.flatnonzero(weights)
         self.manifold = components[0].manifold
         self.components = tuple(components[index] for index in kept)
         self.weights = np.asarray(weights, float)[kept] / sum(weights)
-        self.choice = AliasTable(self.weights)
 
     def sample(self, key: PRNGKeyArray) -> Point:
         choice_key, point_key = jax.random.split(key)
         # Only one candidate is kept, so all may use the same noise.
         candidates = jnp.stack([law.sample(point_key) for law in self.components])
-        return candidates[self.choice.pick(random_words(choice_key, 2))]
+        return candidates[jax.random.categorical(choice_key, jnp.log(self.weights))]
 
     def log_density(self, x: Point) -> Scalar:
         terms = jnp.stack([law.log_density(x) for law in self.components])
-        return jax.nn.logsumexp(terms + jnp.log(jnp.asarray(self.weights)))
+        return jax.nn.logsumexp(terms + jnp.log(self.weights))
 
-    def draw(self, key: PRNGKeyArray, count: int) -> np.ndarray:
-        choice_key, *keys = jax.random.split(key, 1 + len(self.components))
-        generator = np.random.default_rng(np.asarray(jax.random.key_data(choice_key)))
+    def generate(self, generator: np.random.Generator, count: int) -> np.ndarray:
         labels = generator.choice(len(self.weights), count, p=self.weights)
         counts = np.bincount(labels, minlength=len(self.weights))
-        grouped = np.concatenate(
-            [law.draw(keys[i], int(counts[i])) for i, law in enumerate(self.components)]
-        )
+        parts = zip(self.components, generator.spawn(len(counts)), counts.tolist(), strict=True)
+        grouped = np.concatenate([law.generate(child, share) for law, child, share in parts])
         points = np.empty_like(grouped)
         points[np.argsort(labels.astype(np.uint16), kind="stable")] = grouped
         return points

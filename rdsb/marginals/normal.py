@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import PRNGKeyArray
 
 from rdsb.geometry.base import Manifold
-from rdsb.marginals.base import Marginal, Point, Scalar
+from rdsb.marginals.base import Point, Scalar, Transformed, Words
+from rdsb.marginals.tables import standard_normal
 
 
-class WrappedNormal(Marginal):
+class WrappedNormal(Transformed):
     """The law of exp(mean, scale · noise)."""
 
     mean: np.ndarray
@@ -22,9 +22,14 @@ class WrappedNormal(Marginal):
         self.mean = np.asarray(mean, float)
         self.scale = np.asarray(scale, float)
 
-    def sample(self, key: PRNGKeyArray) -> Point:
+    @property
+    def word_count(self) -> int:
+        return self.manifold.tangent_size
+
+    def from_words(self, words: Words) -> Point:
         mean = jnp.asarray(self.mean)
-        return self.manifold.exp(mean, jnp.asarray(self.scale) * self.manifold.noise(key, mean))
+        noise = self.manifold.project(mean, standard_normal(words))
+        return self.manifold.exp(mean, jnp.asarray(self.scale) * noise)
 
     def log_density(self, x: Point) -> Scalar:
         return self.manifold.wrapped_log_density(jnp.asarray(self.mean), jnp.asarray(self.scale), x)

@@ -5,15 +5,14 @@ from typing import cast
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import PRNGKeyArray
 
 from rdsb.geometry.base import Manifold
-from rdsb.marginals.base import Marginal, Point
+from rdsb.marginals.base import Marginal, Point, Transformed, Words
 from rdsb.marginals.kernels import Kernels, Shapes
 from rdsb.marginals.mixture import Mixture
 from rdsb.marginals.normal import WrappedNormal
 from rdsb.marginals.sites import Sites
-from rdsb.marginals.tables import AliasTable, random_words
+from rdsb.marginals.tables import AliasTable
 from rdsb.marginals.uniform import Uniform
 from rdsb.marginals.widths import narrowest_width, rounded
 
@@ -21,7 +20,7 @@ from rdsb.marginals.widths import narrowest_width, rounded
 BACKGROUND_SHARE = 1e-3
 
 
-class Empirical(Marginal):
+class Empirical(Transformed):
     """The weighted points themselves, which have no density."""
 
     points: np.ndarray
@@ -33,8 +32,8 @@ class Empirical(Marginal):
         self.choice = AliasTable(sites.weights)
         self.resolution = np.asarray(max(sites.spacing() / 4, narrowest_width(manifold, sites)))
 
-    def sample(self, key: PRNGKeyArray) -> Point:
-        return jnp.asarray(self.points)[self.choice.pick(random_words(key, 2))]
+    def from_words(self, words: Words) -> Point:
+        return jnp.asarray(self.points)[self.choice.pick(words)]
 
     @property
     def finest(self) -> float:

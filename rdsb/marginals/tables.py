@@ -6,14 +6,9 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt32
+from jaxtyping import Array, Float, Int, UInt32
 
 CELLS = 2**14
-
-
-def random_words(key: PRNGKeyArray, count: int) -> UInt32[Array, " count"]:
-    """All the bits that a draw needs at once: each call of the generator is compiled apart."""
-    return jax.random.bits(key, (count,), jnp.uint32)
 
 
 def unit_interval(word: UInt32[Array, "*shape"]) -> Float[Array, "*shape"]:

@@ -4,21 +4,19 @@ import math
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import PRNGKeyArray
 
 from rdsb.geometry.base import Manifold
-from rdsb.marginals.base import Marginal, Point, Scalar
+from rdsb.marginals.base import Point, Scalar, Transformed, Words
 from rdsb.marginals.tables import (
     CELLS,
     AliasTable,
     cell_centres,
-    random_words,
     standard_normal,
     within_cell,
 )
 
 
-class VonMisesFisher(Marginal):
+class VonMisesFisher(Transformed):
     """Density proportional to exp(concentration · ⟨mean, x⟩), with a tabulated polar angle."""
 
     mean: np.ndarray
@@ -44,8 +42,11 @@ class VonMisesFisher(Marginal):
         self.widest_angle = np.asarray(widest)
         self.angles = AliasTable(np.exp(log_mass - log_total))
 
-    def sample(self, key: PRNGKeyArray) -> Point:
-        words = random_words(key, 3 + self.manifold.size)
+    @property
+    def word_count(self) -> int:
+        return 3 + self.manifold.size
+
+    def from_words(self, words: Words) -> Point:
         angle = jnp.asarray(self.widest_angle) * within_cell(self.angles.pick(words[:2]), words[2])
         mean = jnp.asarray(self.mean)
         noise = self.manifold.project(mean, standard_normal(words[3:]))
