@@ -60,7 +60,10 @@ def von_mises_fisher(space, concentration):
 
 
 class RadialBridge:
-    """Sinkhorn on a finite-volume chain, from `data` to `prior` over a total `variance`."""
+    """Sinkhorn on a finite-volume chain, from `data` to `prior` over a total `variance`.
+
+    A cell must be well below variance / distance travelled, or the chain's tails are too heavy.
+    """
 
     def __init__(self, space, data, prior, variance, cells=400):
         self.variance = variance
@@ -71,7 +74,7 @@ class RadialBridge:
         self.rates = (np.diag(conductances, 1) + np.diag(conductances, -1)) / volumes[:, None]
 
         data, prior = (mass / mass.sum() for mass in map(self._masses, (data, prior)))
-        transition = self._transition(variance)
+        transition = self.transition(variance)
         self.end = np.ones(cells)
         for _ in range(20_000):
             self.start = data / np.maximum(transition @ self.end, 1e-300)
@@ -94,7 +97,7 @@ class RadialBridge:
 
     def _cumulative(self, spent):
         left = max(self.variance - spent, 0.0)
-        masses = (self.start @ self._transition(spent)) * (self._transition(left) @ self.end)
+        masses = (self.start @ self.transition(spent)) * (self.transition(left) @ self.end)
         return np.concatenate([[0], masses.cumsum() / masses.sum()])
 
     def _masses(self, law):
@@ -103,7 +106,7 @@ class RadialBridge:
         radii = self.edges[:-1, None] + half * (1 + nodes)
         return half * law(radii.ravel()).reshape(radii.shape) @ weights
 
-    def _transition(self, variance):
+    def transition(self, variance):
         """The chain's matrix exponential, by sums of positive terms, which keep the tails."""
         leaving = self.rates.sum(1)
         squarings = math.ceil(math.log2(max(4 * variance * leaving.max(), 1)))

@@ -9,10 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.special import expit, logit
 
-from rdsb.errors import InputError, NumericalError
+from rdsb.errors import NumericalError
 from rdsb.geometry.base import Manifold
 from rdsb.geometry.quadrature import Chart, Quadrature
-from rdsb.ipf.exact.solution import ExactSolution
+from rdsb.ipf.exact.solution import ExactSolution, checked_grid
 
 _RUNG = 0.35  # the step of the ladder, in log odds
 _LOWEST = 0.25  # the lowest variance on it, in squared cell sides
@@ -97,11 +97,7 @@ def blank_grid_drifts(
     manifold: Manifold, variance: float, rows: int
 ) -> tuple[GridDrift, GridDrift]:
     """Zero drifts with the structure of `grid_drifts`, to load weights into."""
-    grid = manifold.quadrature(rows)
-    if grid is None:
-        raise InputError(
-            'ipf.method = "exact" needs a grid, which this manifold lacks: use "auto".'
-        )
+    grid = checked_grid(manifold, rows)
     ladder = _Ladder.up_to(variance, grid)
     levels = [_gradient_spline(grid, np.zeros_like(grid.areas))] * len(ladder.variances())
     blank = GridDrift(_time_spline(levels), manifold, grid.chart, ladder)

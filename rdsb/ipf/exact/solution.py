@@ -7,6 +7,7 @@ import equinox as eqx
 import jax
 import numpy as np
 
+from rdsb.errors import InputError
 from rdsb.geometry.base import Manifold
 from rdsb.geometry.quadrature import Quadrature
 from rdsb.ipf.exact.heat import GridHeat
@@ -68,13 +69,13 @@ def solve_exact(
     """The bridge from `data` to `prior` under Brownian motion of total `variance`.
 
     Without `rows`, the grid is the cheapest that can judge samples, and the result is None unless
-    it can be trusted. With `rows`, it is None only if there is no grid or the grid misses a
-    marginal's mass, and the caller must read `converged`.
+    it can be trusted. With `rows`, it is None only if the grid misses a marginal's mass,
+    and the caller must read `converged`.
     """
     chosen = rows or _rows(manifold, data, prior, variance, _JUDGING_SIDES)
-    grid = manifold.quadrature(chosen) if chosen else None
-    if chosen is None or grid is None:
+    if chosen is None:
         return None
+    grid = checked_grid(manifold, chosen)
     splits = max(2, round((_SUB_CELLS / grid.areas.size) ** 0.5))
     fine = manifold.quadrature(chosen * splits)
     assert fine is not None
@@ -89,6 +90,23 @@ def solve_exact(
 def exact_rows(manifold: Manifold, data: Marginal, prior: Marginal, variance: float) -> int | None:
     """The rows of a grid whose drifts are fit to sample with; None if none is affordable."""
     return _rows(manifold, data, prior, variance, _SAMPLING_SIDES)
+
+
+def checked_grid(manifold: Manifold, rows: int) -> Quadrature:
+    """The manifold's grid of `rows` rows, refused before it is built if it is too large."""
+    probe = manifold.quadrature(_PROBE_ROWS)
+    if probe is None:
+        raise InputError(
+            'ipf.method = "exact" needs a grid, which only S², T¹ and T² have: use "auto"'
+        )
+    most = probe.row_range[1]
+    grid = manifold.quadrature(rows) if rows <= most else None
+    if grid is None:
+        raise InputError(
+            f'ipf.cells = {rows} counts the rows of the grid when ipf.method = "exact": '
+            f'use at most {most}, or "auto"'
+        )
+    return grid
 
 
 def _rows(
