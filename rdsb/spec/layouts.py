@@ -129,8 +129,8 @@ class Layout(Model):
     """The figures and tables of one file."""
 
     format: Literal[1] = 1
-    figures: dict[str, FigureLayout] = {}
-    tables: dict[str, TableLayout] = {}
+    figures: dict[str, FigureLayout] = Field(default={})
+    tables: dict[str, TableLayout] = Field(default={})
 
     @property
     def specs(self) -> list[Path]:

@@ -1,0 +1,1 @@
+"""Pictures, tables and reports of trained bridges. NumPy and matplotlib only: no JAX."""

@@ -1,0 +1,1 @@
+"""Charts: the flat pictures in which points, densities and paths are drawn."""
