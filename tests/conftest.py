@@ -16,6 +16,7 @@ def private_cache(tmp_path_factory):
         folder = folder.parent  # The workers of one session share what they compile.
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RDSB_CACHE_DIR", str(folder / "cache"))
+        patch.setenv("RDSB_OFFLINE", "1")  # Maps would otherwise fetch their coastlines.
         patch.delenv("RDSB_DATA_DIR", raising=False)
         yield
 
@@ -34,3 +35,25 @@ def pytest_runtest_setup(item):
 
         if jax.default_backend() != "gpu":
             pytest.skip("needs a GPU that JAX can use")
+
+
+@pytest.fixture
+def write(tmp_path):
+    """`write(name, text)` saves a file in the test's folder and returns its path."""
+
+    def write(name, text):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def empty_registry(monkeypatch):
+    """Undo whatever the test registers."""
+    from rdsb import registry
+
+    monkeypatch.setattr(registry, "_factories", {category: {} for category in registry.BUILT_IN})
+    monkeypatch.setattr(registry, "_plugins", [])

@@ -32,17 +32,15 @@ def _shipped_names(_: click.Context, __: click.Parameter, typed: str) -> list[st
     multiple=True,
     help="Start from a file of points. A second --data gives the prior.",
 )
-@click.option("--columns", metavar="A,B", help="The coordinates, by name or position from 0.")
+@click.option(
+    "--columns", metavar="A,B", help="The coordinates, by name or position from 0; latitude first."
+)
 @click.option(
     "--manifold",
     type=click.Choice(["sphere", "torus", "so3", "euclidean", "hyperbolic"]),
     help="Where the points lie, if the file does not show it.",
 )
-@click.option(
-    "--units",
-    type=click.Choice(["degrees", "radians"]),
-    help="The unit of angles, if the file does not show it.",
-)
+@options.overrides
 @click.option("--list", "listing", is_flag=True, help="List the shipped specs.")
 def init(
     file: Path | None,
@@ -50,7 +48,7 @@ def init(
     data: tuple[Path, ...],
     columns: str | None,
     manifold: str | None,
-    units: str | None,
+    overrides: tuple[str, ...],
     listing: bool,
 ) -> None:
     """Write a starter spec that runs as it stands."""
@@ -66,10 +64,10 @@ def init(
         raise rdsb.InputError(f"{file} exists, and init never overwrites; choose another name")
     if (shipped and data) or len(data) > 2:
         raise click.UsageError("Give --from, or --data once or twice (the data, then the prior).")
-    if not data and (columns or manifold or units):
-        raise click.UsageError("--columns, --manifold and --units describe a --data file.")
+    if not data and (columns or manifold or overrides):
+        raise click.UsageError("--columns, --manifold and --set go with --data.")
     if data:
-        text = starters.from_data(file, data, columns, manifold, units)
+        text = starters.from_data(file, data, columns, manifold, overrides)
     else:
         text = starters.FIRST if shipped is None else standalone_text(shipped)
     file.parent.mkdir(parents=True, exist_ok=True)

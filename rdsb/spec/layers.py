@@ -13,7 +13,7 @@ from rdsb.errors import InputError
 from rdsb.spec import limits
 from rdsb.spec.base import Key, Table, dotted, models_at, of_kind, value_at
 from rdsb.spec.models import Spec
-from rdsb.spec.reading import parse_toml, read_toml
+from rdsb.spec.reading import parse_toml, read_toml, require_text
 from rdsb.spec.wording import shown
 
 # A file is named in one way: giving either of these keys withdraws the other way.
@@ -81,6 +81,7 @@ def _base_path(path: Path, base: Any, seen: list[str]) -> Path:
 
 def setting_layer(setting: str) -> Layer:
     """The layer of one `--set KEY=VALUE`."""
+    require_text(setting, "--set")
     name, equals, text = (part.strip() for part in setting.partition("="))
     if not equals or not text:
         raise InputError(f"--set {shown(setting)}: write KEY=VALUE, as in --set ipf.iterations=3")

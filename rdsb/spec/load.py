@@ -14,7 +14,7 @@ from rdsb.spec.base import Key, Table, dotted, value_at
 from rdsb.spec.layers import Layer, combine, file_layers, origin, setting_layer
 from rdsb.spec.manifolds import ManifoldSpec
 from rdsb.spec.marginals import SIDES, MarginalSpec, with_defaults
-from rdsb.spec.mistakes import explain, refusal
+from rdsb.spec.mistakes import MistakesError, explain, refusal
 from rdsb.spec.models import IpfSpec, NetworkSpec, ReferenceSpec, Spec
 from rdsb.spec.rules import conflicts
 from rdsb.spec.sweep import combinations, split_sweep
@@ -38,7 +38,7 @@ def load_spec(path: str | os.PathLike[str], overrides: Sequence[str] = ()) -> Sp
             f"{path}: sweeps {', '.join(dotted(axis.key) for axis in axes)}, and one spec is "
             "needed here; give each of these one value with --set, or run all with `rdsb reproduce`"
         )
-    return _build(layers)
+    return build_spec(layers)
 
 
 def load_sweep(path: str | os.PathLike[str], overrides: Sequence[str] = ()) -> list[Variant]:
@@ -46,14 +46,20 @@ def load_sweep(path: str | os.PathLike[str], overrides: Sequence[str] = ()) -> l
     layers, axes = _read(Path(path), overrides)
     files = [layer for layer in layers if not layer.key]
     settings = [layer for layer in layers if layer.key]
-    return [
-        Variant(
-            label,
-            {dotted(layer.key): layer.value for layer in swept},
-            _build([*files, *sorted(swept, key=lambda layer: len(layer.key)), *settings]),
-        )
-        for label, swept in combinations(axes)
-    ]
+    variants: list[Variant] = []
+    mistakes: list[str] = []
+    for label, swept in combinations(axes):
+        # A swept table comes before the swept keys inside it.
+        outer_first = sorted(swept, key=lambda layer: len(layer.key))
+        try:
+            spec = build_spec([*files, *outer_first, *settings])
+        except MistakesError as error:
+            mistakes += error.lines
+        else:
+            variants.append(Variant(label, {dotted(each.key): each.value for each in swept}, spec))
+    if mistakes:
+        raise MistakesError(mistakes)
+    return variants
 
 
 def parse_spec(table: Table, source: Callable[[Key], str] = lambda key: "spec") -> Spec:
@@ -82,7 +88,8 @@ def _read(path: Path, overrides: Sequence[str]) -> tuple[list[Layer], list[Layer
     return split_sweep([*file_layers(path), *map(setting_layer, overrides)])
 
 
-def _build(layers: list[Layer]) -> Spec:
+def build_spec(layers: list[Layer]) -> Spec:
+    """The spec that the layers make, with each path taken from the folder of its layer."""
     table = combine(layers)
     for side in SIDES:
         key = ("marginals", side, "path")

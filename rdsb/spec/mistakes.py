@@ -45,23 +45,27 @@ class Mistake(NamedTuple):
     problem: str
 
 
+class MistakesError(InputError):
+    """One error that lists each distinct mistake on a line."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self.lines = list(dict.fromkeys(lines))
+        super().__init__(self.lines)
+
+    def __str__(self) -> str:
+        if len(self.lines) == 1:
+            return self.lines[0]
+        unlisted = len(self.lines) - _MOST_LISTED
+        rest = [f"and {unlisted} more"] if unlisted > 0 else []
+        return "\n  ".join([f"{len(self.lines)} mistakes:", *self.lines[:_MOST_LISTED], *rest])
+
+
 def refusal(mistakes: Iterable[Mistake], source: Callable[[Key], str]) -> InputError:
     """One error for all the mistakes; `source` names the file or option that gave a key."""
-    return listing(
+    return MistakesError(
         f"{source(key)}: {dotted(key)}: {problem}" if key else f"{source(key)}: {problem}"
         for key, problem in mistakes
     )
-
-
-def listing(lines: Iterable[str]) -> InputError:
-    """One error that lists each distinct line."""
-    distinct = list(dict.fromkeys(lines))
-    if len(distinct) == 1:
-        return InputError(distinct[0])
-    listed = distinct[:_MOST_LISTED]
-    if len(distinct) > len(listed):
-        listed.append(f"and {len(distinct) - len(listed)} more")
-    return InputError("\n  ".join([f"{len(distinct)} mistakes:", *listed]))
 
 
 def validate(model: type[M], table: Table, source: str) -> M:
@@ -125,12 +129,10 @@ def _specific(key: Key, details: ErrorDetails, root: type[Model], table: Table) 
             problem = _unknown_key(key, root, table)
         case "missing":
             return _missing(key, root, table)
-        case "unknown_kind" | "union_tag_invalid" if not isinstance(value, dict):
+        case "unknown_kind" if not isinstance(value, dict):
             problem = f'must be a table such as {{ kind = "…" }}, not {shown(value)}'
         case "unknown_kind":
             return [_bad_kind(key, value, context["category"], root, table)]
-        case "union_tag_invalid" if value.get("kind") == "file":
-            problem = "a file cannot be part of a mixture; join the files, with a weight column"
         case "value_error":
             problem = str(context["error"])
         case bound if bound in _BOUNDS:

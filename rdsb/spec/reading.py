@@ -64,6 +64,14 @@ def parse_toml(text: str, source: str) -> Table:
     return table
 
 
+def require_text(argument: str, option: str) -> None:
+    """Refuse a command-line argument whose bytes no spec file could hold."""
+    try:
+        argument.encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{option}: {argument!a} is not UTF-8 text; retype or rename it") from None
+
+
 def _within_limits(value: Any, depth: int) -> None:
     if isinstance(value, dict | list):
         if depth == 0:

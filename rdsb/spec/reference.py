@@ -13,7 +13,7 @@ from rdsb.spec.models import Spec
 from rdsb.spec.schema import json_schema
 from rdsb.spec.wording import shown
 
-_TYPES = {"integer": "integer", "number": "number", "string": "text", "boolean": "true or false"}
+_TYPES = {"integer": "integer", "number": "number", "string": "text", "boolean": "boolean"}
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 _LIMITS = {
     "Size of a spec file, in bytes": limits.SPEC_BYTES,
@@ -83,7 +83,7 @@ def _default(field: FieldInfo, schema: Table) -> str:
 
 def _type(schema: Table) -> str:
     if "anyOf" in schema:
-        return " or ".join(dict.fromkeys(map(_type, schema["anyOf"])))
+        return " or ".join(dict.fromkeys(" or ".join(map(_type, schema["anyOf"])).split(" or ")))
     if choices := schema.get("enum") or ([schema["const"]] if "const" in schema else None):
         return ", ".join(f"`{shown(choice)}`" for choice in choices)
     if schema.get("type") == "array":

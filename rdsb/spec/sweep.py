@@ -11,7 +11,7 @@ from rdsb.errors import InputError
 from rdsb.spec import limits
 from rdsb.spec.base import Key, dotted, value_at
 from rdsb.spec.layers import Layer, parse_key
-from rdsb.spec.mistakes import listing
+from rdsb.spec.mistakes import MistakesError
 from rdsb.spec.wording import shown
 
 _LONGEST_LABEL = 120
@@ -64,7 +64,7 @@ def _axes(layer: Layer, sweep: Any, prefix: Key = ()) -> Iterator[Layer]:
 def _check(axes: list[Layer]) -> None:
     problems = [(axis, _problem(axis)) for axis in axes]
     if lines := [f"{axis.source}: {dotted(axis.key)}: {text}" for axis, text in problems if text]:
-        raise listing(lines)
+        raise MistakesError(lines)
     if math.prod(len(axis.value) for axis in axes) > limits.SWEEP_RUNS:
         sizes = " × ".join(str(len(axis.value)) for axis in axes[:12])
         raise InputError(
