@@ -3,6 +3,7 @@
 import json
 import shlex
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -84,21 +85,31 @@ def init(
 def check(spec: Path, overrides: tuple[str, ...], as_json: bool) -> None:
     """Validate a spec and read its data, without training.
 
-    For a sweep, every run is checked and the first is shown.
+    Every run of a sweep is checked, and the first is shown. For a layout, the specs that it
+    names are validated.
     """
-    variants = rdsb.load_sweep(spec, overrides)
+    from rdsb.spec.layouts import is_layout
+
+    report = (_check_layout if is_layout(spec) else _check_runs)(spec, overrides)
+    click.echo(json.dumps(report, indent=2) if as_json else describe_check(spec, report))
+
+
+def _check_layout(path: Path, overrides: tuple[str, ...]) -> dict[str, Any]:
+    from rdsb.spec.layouts import load_layout
+
+    specs = load_layout(path).specs
+    return {"layout": {str(spec): len(rdsb.load_sweep(spec, overrides)) for spec in specs}}
+
+
+def _check_runs(path: Path, overrides: tuple[str, ...]) -> dict[str, Any]:
+    variants = rdsb.load_sweep(path, overrides)
     from rdsb.runs.check import check as check_spec
 
-    runs = [
-        {"label": label, "settings": settings, **check_spec(variant)}
-        for label, settings, variant in variants
-    ]
-    report = {name: value for name, value in runs[0].items() if name not in ("label", "settings")}
-    if variants[0].settings:
-        report["sweep"] = runs
-    click.echo(
-        json.dumps(report, indent=2, default=str) if as_json else describe_check(spec, report)
-    )
+    reports = [check_spec(variant.spec) for variant in variants]
+    if not variants[0].settings:
+        return reports[0]
+    runs = [{"label": v.label, **report} for v, report in zip(variants, reports, strict=True)]
+    return {**reports[0], "sweep": runs}
 
 
 @click.command()

@@ -2,12 +2,17 @@
 
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 import rdsb
 from rdsb.cli import options
 from rdsb.cli.text import describe_differences
+
+if TYPE_CHECKING:
+    from rdsb.runs.run import Origin
+    from rdsb.sde.process import SolverName
 
 
 @click.command()
@@ -44,11 +49,11 @@ def sample(
     run: Path,
     count: int | None,
     out: Path,
-    origin: str,
+    origin: "Origin",
     start: Path | None,
     steps: int | None,
     frames: int | None,
-    solver: str | None,
+    solver: "SolverName | None",
     seed: int,
     device: str | None,
 ) -> None:

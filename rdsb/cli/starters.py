@@ -74,6 +74,8 @@ def from_data(
     overrides: Sequence[str],
 ) -> str:
     """A spec for the file `target`, whose marginals are `files`. They are read to prove it."""
+    for argument in (*(str(file.absolute()) for file in files), columns or ""):
+        require_text(argument, "init")
     chosen = [_column(name) for name in columns.split(",")] if columns else None
     factor, stated = _recognise(files[0], chosen, kind)
     folder = Path(os.path.realpath(target.parent))
@@ -81,24 +83,26 @@ def from_data(
         "format": 1,
         "manifold": {"kind": factor.kind} | ({} if factor == _ROTATIONS else {"dim": factor.dim}),
         "marginals": {
-            side: {"kind": "file", "path": _path_from(folder, file), **stated}
+            side: {"kind": "file", "path": str(file.absolute()), **stated}
             for side, file in zip(SIDES, files, strict=False)
         },
     }
     layers = [Layer(str(target), folder, (), table), *map(setting_layer, overrides)]
-    if any(layer.key[-1:] == ("path",) for layer in layers):
-        raise InputError("--set: name the files with --data, not with `path`")
     try:
-        load_datasets(build_spec(layers))
+        spec = build_spec(layers)
+        load_datasets(spec)
     except InputError as error:
         raise InputError(
             f"{error}\nNothing was written. init takes any key as --set marginals.data.KEY=VALUE."
         ) from error
-    return _commented(combine(layers))
+    table = combine(layers)
+    for side, marginal in table["marginals"].items():
+        if "path" in marginal:
+            marginal["path"] = _path_from(folder, Path(getattr(spec.marginals, side).path))
+    return _commented(table)
 
 
 def _column(text: str) -> Column:
-    require_text(text, "--columns")
     return int(text) if text.strip().isdecimal() and len(text) < 10 else text.strip()
 
 
@@ -139,10 +143,8 @@ def _is_named_for(header: Header, positions: list[int], recipe: Recipe) -> bool:
 
 def _path_from(folder: Path, file: Path) -> str:
     """Relative where the two share a folder, so that they can be moved together."""
-    file = Path(os.path.realpath(file.parent), file.name)
     shared = any(parent.name and folder.is_relative_to(parent) for parent in file.parents)
     path = Path(os.path.relpath(file, folder) if shared else file).as_posix()
-    require_text(path, "--data")
     return f"./{path}" if path.startswith("~") else path
 
 

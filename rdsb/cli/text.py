@@ -9,6 +9,9 @@ _LISTED = 12
 
 def describe_check(spec: Path, report: dict[str, Any]) -> str:
     """What `rdsb check` found."""
+    if "layout" in report:
+        lines = [f"  {name} (runs: {runs})" for name, runs in report["layout"].items()]
+        return "\n".join([f"{spec} is a valid layout of these specs:", *lines])
     noise = report["noise"]
     length = f"{_value(noise['length'])} {noise['units']}".strip()
     chosen = ", chosen from the marginals" if noise["automatic"] else ""
@@ -43,9 +46,10 @@ def describe_differences(sections: dict[str, dict[str, tuple[Any, Any]]]) -> str
         lines.append(f"{section}:")
         width = max(map(len, changes))
         for key, (a, b) in changes.items():
-            # Six digits read best, unless they hide the difference.
-            digits = 6 if _value(a, 6) != _value(b, 6) else 17
-            lines.append(f"  {key:<{width}}  {_value(a, digits, None)} → {_value(b, digits, None)}")
+            shown = [_value(value, 6, None) for value in (a, b)]
+            if shown[0] == shown[1]:  # Rounding has hidden the difference.
+                shown = [repr(a), repr(b)]
+            lines.append(f"  {key:<{width}}  {' → '.join(shown)}")
     return "\n".join(lines) or "No differences."
 
 

@@ -70,7 +70,7 @@ def _base_path(path: Path, base: Any, seen: list[str]) -> Path:
             f"{place}: there is no file {target}; give the path from the folder of {path.name}"
         )
     if os.path.realpath(target) in seen:
-        cycle = " → ".join(Path(name).name for name in [*seen, target])
+        cycle = " → ".join(Path(name).name for name in [*seen, str(target)])
         raise InputError(f"{place}: makes a cycle, {cycle}; remove one `extends`")
     if len(seen) > limits.EXTENDS_DEPTH:
         raise InputError(

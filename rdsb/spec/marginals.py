@@ -172,7 +172,8 @@ def with_defaults(marginals: Table, manifold: Space) -> Table:
 def _is_compact(manifold: Space) -> bool:
     if isinstance(manifold, ProductSpec):
         return all(map(_is_compact, manifold.factors))
-    return (manifold.build() if isinstance(manifold, RegisteredManifold) else manifold).compact
+    known = manifold.build() if isinstance(manifold, RegisteredManifold) else manifold
+    return bool(known.compact)
 
 
 def _with_mean(law: Any, manifold: Space) -> Any:

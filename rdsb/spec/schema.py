@@ -54,7 +54,7 @@ def json_schema() -> Table:
     tables = schema["$defs"]
     for name, category in _REGISTERED.items():
         names = registry.names(category)
-        tables[name]["properties"]["kind"] |= {"enum": names} if names else {"not": {}}
+        tables[name]["properties"]["kind"].update({"enum": names} if names else {"not": {}})
     tables["NetworkSpec"]["properties"]["kind"]["enum"] = [
         *registry.BUILT_IN["network"],
         *registry.names("network"),

@@ -20,12 +20,12 @@ def shipped_folder() -> Path:
 
 
 def shipped_specs() -> dict[str, Path]:
-    """Each shipped spec by its name, such as "earth/volcano"."""
+    """Each shipped spec by its name, such as "earth/volcano"; `_*.toml` are only bases."""
     folder = shipped_folder()
     return {
         path.relative_to(folder).with_suffix("").as_posix(): path
         for path in sorted(folder.rglob("*.toml"), key=lambda path: (path.parent, path.name))
-        if not is_layout(path) and not path.name.startswith("_")
+        if not (path.name.startswith("_") or is_layout(path))
     }
 
 
