@@ -2,6 +2,7 @@
 
 import abc
 import math
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -90,7 +91,7 @@ def on_device(law: Marginal) -> Marginal:
 
 
 @eqx.filter_jit
-def _from_words(law: Marginal, words: UInt32[Array, "chunk words"]) -> Float[Array, "chunk size"]:
+def _from_words(law: Marginal, words: Any) -> Float[Array, "chunk size"]:
     return jax.vmap(law.from_words)(words)
 
 

@@ -19,6 +19,12 @@ EM_STEPS = 200
 class KernelEstimate(Smoothed):
     """One mixture of round kernels for all points, its weights fitted on held-out points."""
 
+    def __init__(self, manifold: Manifold, sites: Sites, widths: np.ndarray, shares: np.ndarray):
+        """`shares` has one entry for each width, and a last one for the background."""
+        rest = float(np.clip(shares[-1], BACKGROUND_SHARE, 1 - BACKGROUND_SHARE))
+        shapes = Shapes.round(manifold, sites, widths)
+        super().__init__(manifold, sites, shapes, shares[None, :-1] / shares[:-1].sum(), rest)
+
     @classmethod
     def fit(
         cls,
@@ -43,10 +49,7 @@ class KernelEstimate(Smoothed):
             log_densities = np.vstack([_log_components(manifold, fold, widths) for fold in folds])
             weights = np.concatenate([fold.held_out.weights for fold in folds])
             shares = _maximise_likelihood(log_densities, weights)
-        background_share = float(np.clip(shares[-1], BACKGROUND_SHARE, 1 - BACKGROUND_SHARE))
-        kernel_shares = shares[None, :-1] / shares[:-1].sum()
-        shapes = Shapes.round(manifold, sites, widths)
-        return cls(manifold, sites, shapes, kernel_shares, background_share)
+        return cls(manifold, sites, widths, shares)
 
 
 def _log_components(manifold: Manifold, fold: Fold, widths: np.ndarray) -> np.ndarray:

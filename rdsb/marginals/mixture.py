@@ -21,7 +21,7 @@ class Mixture(Marginal):
     weights: np.ndarray
 
     def __init__(self, components: Sequence[Marginal], weights: Sequence[float]):
-        kept = np.flatnonzero(weights)
+        kept = np.flatnonzero(weights).tolist()
         self.manifold = components[0].manifold
         self.components = tuple(components[index] for index in kept)
         self.weights = np.asarray(weights, float)[kept] / sum(weights)

@@ -17,7 +17,7 @@ class WrappedNormal(Transformed):
     mean: np.ndarray
     scale: np.ndarray
 
-    def __init__(self, manifold: Manifold, mean: np.ndarray, scale: float | Sequence[float]):
+    def __init__(self, manifold: Manifold, mean: np.ndarray, scale: float):
         self.manifold = manifold
         self.mean = np.asarray(mean, float)
         self.scale = np.asarray(scale, float)
@@ -41,6 +41,11 @@ class WrappedNormal(Transformed):
 
 class Normal(WrappedNormal):
     """Independent normal coordinates in flat space; `scale` is one number, or one for each axis."""
+
+    def __init__(self, manifold: Manifold, mean: np.ndarray, scale: float | Sequence[float]):
+        self.manifold = manifold
+        self.mean = np.asarray(mean, float)
+        self.scale = np.broadcast_to(scale, self.mean.shape).astype(float)
 
     def log_density(self, x: Point) -> Scalar:
         scale = jnp.asarray(self.scale)

@@ -1,6 +1,7 @@
 """The range of kernel widths that suits a sample."""
 
 import math
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -44,10 +45,10 @@ def rounded(width: float) -> float:
 
 
 @eqx.filter_jit
-def _are_shortest(manifold: Manifold, lengths: Array) -> Array:
+def _are_shortest(manifold: Manifold, lengths: np.ndarray) -> Array:
     origin = manifold.origin()
 
-    def distance(axis: Array, length: Array) -> Array:
+    def distance(axis: Array, length: Any) -> Array:
         return manifold.distance(origin, manifold.exp(origin, length * axis))
 
     distances = jax.vmap(jax.vmap(distance, (None, 0)), (0, None))(manifold.basis(origin), lengths)
