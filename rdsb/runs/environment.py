@@ -9,7 +9,7 @@ from typing import Any
 
 import rdsb
 
-_PACKAGES = ("rdsb", "jax", "jaxlib", "equinox", "diffrax", "optax", "numpy", "scipy")
+_PACKAGES = ("jax", "jaxlib", "equinox", "diffrax", "optax", "numpy", "scipy")
 
 
 def describe_environment(device: str, devices: int) -> dict[str, Any]:
@@ -18,16 +18,10 @@ def describe_environment(device: str, devices: int) -> dict[str, Any]:
         "devices": devices,
         "platform": platform.platform(),
         "python": platform.python_version(),
-        "packages": {name: _version(name) for name in _PACKAGES},
+        "packages": {"rdsb": rdsb.__version__}
+        | {name: metadata.version(name) for name in _PACKAGES},
         "git_commit": _source_commit(),
     }
-
-
-def _version(package: str) -> str | None:
-    try:
-        return metadata.version(package)
-    except metadata.PackageNotFoundError:  # Run from a checkout, without installing.
-        return None
 
 
 def _source_commit() -> str | None:

@@ -126,6 +126,11 @@ def slurm_executor(options: Mapping[str, Any], out: Path) -> Any:
         key.replace("-", "_"): int(value) if str(value).isdecimal() else value
         for key, value in options.items()
     }
+    for key in ("time", "array_parallelism"):  # submitit computes with these.
+        if not isinstance(settings.get(key, 1), int):
+            raise InputError(
+                f"--slurm {key}={settings[key]}: give a whole number; time is in minutes."
+            )
     if isinstance(settings.get("setup"), str):
         settings["setup"] = [settings["setup"]]
     if any(settings.get(key, 1) != 1 for key in ("nodes", "ntasks_per_node")):

@@ -83,5 +83,5 @@ def python():
 
     yield start
     for process in started:
-        process.kill()
-        process.communicate()
+        with process:
+            process.kill()
