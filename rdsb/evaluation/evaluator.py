@@ -88,7 +88,7 @@ class Evaluator:
             "data": self._embed(sampled.backward[:, 0]),
             "prior": self._embed(sampled.forward[:, -1]),
         }
-        metrics = {}
+        metrics: dict[str, float] = {}
         for side, features in arrived.items():
             error = self._end_judges[side].error(features)
             metrics |= {f"{side}_error": error.value, f"{side}_noise_floor": error.noise_floor}

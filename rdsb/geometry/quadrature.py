@@ -19,6 +19,7 @@ class Quadrature:
     The grid of `k * rows` rows splits each of these cells into equal blocks.
     """
 
+    rows: int  # as asked for: R, but for the circle, whose cells lie in one row
     points: np.ndarray  # [R, C, size] cell centres
     areas: np.ndarray  # [R, C]
     spacing: float  # the longest side of a cell
@@ -33,10 +34,17 @@ class Quadrature:
     blocks: tuple[int, int]  # coarse cells along each axis, on which samples are counted
     row_range: tuple[int, int]  # the fewest rows worth using, and the most that are affordable
 
+    def cell_of(self, points: np.ndarray) -> np.ndarray:
+        """The flat index of the cell that holds each point."""
+        return self._index(points, self.areas.shape)
+
     def block_of(self, points: np.ndarray) -> np.ndarray:
         """The flat index of the coarse cell that holds each point."""
-        index = (self.chart(points) * self.blocks).astype(int)
-        return np.ravel_multi_index((index[..., 0], index[..., 1]), self.blocks, mode="clip")
+        return self._index(points, self.blocks)
+
+    def _index(self, points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        index = (self.chart(points) * shape).astype(int)
+        return np.ravel_multi_index((index[..., 0], index[..., 1]), shape, mode="clip")
 
 
 def sphere_quadrature(rows: int) -> Quadrature:
@@ -47,6 +55,7 @@ def sphere_quadrature(rows: int) -> Quadrature:
     south = _on_sphere(polar + np.pi / 2, azimuth)
     east = _on_sphere(np.full_like(polar, np.pi / 2), azimuth + np.pi / 2)
     return Quadrature(
+        rows=rows,
         points=_on_sphere(polar, azimuth),
         areas=2 * step * np.sin(step / 2) * np.sin(polar),
         spacing=step,
@@ -56,7 +65,7 @@ def sphere_quadrature(rows: int) -> Quadrature:
         separable=False,
         line=_on_sphere(np.linspace(0, np.pi, _LINE_POINTS), np.zeros(_LINE_POINTS)),
         blocks=(12, 24),
-        row_range=(48, 144),
+        row_range=(72, 144),
     )
 
 
@@ -69,6 +78,7 @@ def torus_quadrature(dim: int, rows: int) -> Quadrature | None:
     points = np.stack(axes, -1).reshape(-1, rows, dim)
     directions = np.eye(2)[:, -dim:]
     return Quadrature(
+        rows=rows,
         points=points,
         areas=np.full(points.shape[:2], step**dim),
         spacing=step,

@@ -12,7 +12,10 @@ from rdsb.geometry.torus import Torus
 from rdsb.ipf.exact import exact_rows, grid_drifts, solve_exact
 from rdsb.ipf.exact.heat import GridHeat
 from rdsb.marginals.harmonic import SphericalHarmonic
+from rdsb.marginals.mixture import Mixture
 from rdsb.marginals.normal import WrappedNormal
+from rdsb.marginals.points import Smoothed
+from rdsb.marginals.sites import Sites
 from rdsb.marginals.uniform import Uniform
 from rdsb.marginals.von_mises_fisher import VonMisesFisher
 from tests.exact import radial
@@ -94,6 +97,17 @@ def test_the_torus_agrees_with_the_gaussian_bridge_across_the_seam(dim):
     assert total_variation(solution.density(variance / 2) * areas, middle * areas) < 0.002
     chord = 2 - 2 * np.cos(shift) * np.exp(-(a**2 + b**2 - 2 * cross) / 2)
     assert solution.cost() == pytest.approx(dim * chord, rel=1e-3)
+
+
+def test_smoothed_points_get_the_bridge_of_the_law_that_they_make():
+    circle, points = Torus(1), np.array([[1.0], [2.0]])
+    smoothed = Smoothed.of_width(circle, Sites.merge(circle, points), 0.2)
+    mixture = Mixture([WrappedNormal(circle, point, 0.2) for point in points], [1, 1])
+    found, expected = (
+        solve_exact(circle, law, Uniform(circle), 1.0) for law in (smoothed, mixture)
+    )
+    areas = found.grid.areas
+    assert total_variation(found.density(0.25) * areas, expected.density(0.25) * areas) < 0.002
 
 
 def test_harmonics_agree_with_the_referee(shared_data):

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 from scipy.linalg import circulant
 
@@ -48,7 +49,7 @@ class GridHeat:
     def _log_kernel(self, distances: np.ndarray, variance: float) -> np.ndarray:
         line = self.grid.line
         with jax.enable_x64():
-            table = np.asarray(_log_kernel_along(self.manifold, line, np.float64(variance)))
+            table = np.asarray(_log_kernel_along(self.manifold, line, np.array(variance, float)))
         # What is left once the Gaussian is taken out is nearly linear between the nodes.
         nodes = np.linspace(0, np.pi, len(line))
         rest = np.interp(distances, nodes, table + nodes**2 / (2 * variance))
@@ -70,8 +71,8 @@ class GridHeat:
 
 
 @eqx.filter_jit
-def _log_kernel_along(manifold: Manifold, line: jax.Array, variance: jax.Array) -> jax.Array:
-    return jax.vmap(lambda y: manifold.log_heat_kernel(line[0], y, variance))(line)
+def _log_kernel_along(manifold: Manifold, line: np.ndarray, variance: np.ndarray) -> jax.Array:
+    return jax.vmap(lambda y: manifold.log_heat_kernel(line[0], y, variance))(jnp.asarray(line))
 
 
 def _lift(logs: np.ndarray) -> np.ndarray:

@@ -5,24 +5,22 @@ from dataclasses import dataclass
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from rdsb.errors import InputError
 from rdsb.geometry.base import Manifold
 from rdsb.geometry.quadrature import Quadrature
+from rdsb.ipf.exact.cell_means import log_cell_means
 from rdsb.ipf.exact.heat import GridHeat
 from rdsb.ipf.exact.sinkhorn import fit_potentials
 from rdsb.marginals.base import Marginal
 
 _PROBE_ROWS = 2
-# A trace of uniform mass in each marginal keeps the potentials finite where it has zeros.
-_FLOOR = 1e-10
 # The cells' side as a share of the problem's shortest length: as wished, and at the worst.
 _JUDGING_SIDES, _SAMPLING_SIDES = (0.6, 1.0), (0.3, 0.4)
 # Cells hold a marginal's true masses, so they may be wider than its finest feature.
 _FEATURES_PER_LENGTH = 2.7
-_SUB_CELLS = 75_000  # evaluations of a marginal that are worth spending on its kinks
-_MASS_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +74,7 @@ def solve_exact(
     if chosen is None:
         return None
     grid = checked_grid(manifold, chosen)
-    splits = max(2, round((_SUB_CELLS / grid.areas.size) ** 0.5))
-    fine = manifold.quadrature(chosen * splits)
-    assert fine is not None
-    log_data, log_prior = (_log_cell_means(marginal, grid, fine) for marginal in (data, prior))
+    log_data, log_prior = (log_cell_means(marginal, grid) for marginal in (data, prior))
     if log_data is None or log_prior is None:
         return None
     heat = GridHeat(manifold, grid)
@@ -126,18 +121,6 @@ def _rows(
     return min(most, max(fewest, whole_blocks * math.ceil(lengths / wished / whole_blocks)))
 
 
-def _log_cell_means(marginal: Marginal, grid: Quadrature, fine: Quadrature) -> np.ndarray | None:
-    """The marginal's mean density in each cell; None if the sub-cells do not find its mass."""
-    logs = marginal.log_densities(fine.points.reshape(fine.areas.size, -1))
-    masses = np.exp(np.asarray(logs, float)).reshape(fine.areas.shape) * fine.areas
-    if not abs(masses.sum() - 1) < _MASS_TOLERANCE:
-        return None
-    rows, columns = grid.areas.shape
-    masses = masses.reshape(rows, len(masses) // rows, columns, -1).sum((1, 3))
-    masses += _FLOOR * grid.areas / grid.areas.sum()
-    return np.log(masses / masses.sum() / grid.areas)
-
-
 @eqx.filter_jit
-def _embed_grid(manifold: Manifold, points: jax.Array) -> jax.Array:
-    return jax.vmap(jax.vmap(manifold.embed))(points)
+def _embed_grid(manifold: Manifold, points: np.ndarray) -> jax.Array:
+    return jax.vmap(jax.vmap(manifold.embed))(jnp.asarray(points))
