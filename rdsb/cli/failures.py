@@ -1,5 +1,7 @@
 """Failures that a user can act on end in a message and an exit code, not a traceback."""
 
+import io
+import sys
 from typing import Any
 
 import click
@@ -18,6 +20,11 @@ _WRONG_PATH = (
 
 class ReportingGroup(click.Group):
     """A group of commands whose expected failures are reported in words."""
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack → or a user's letters.
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -10,6 +10,7 @@ import tomli_w
 from pydantic import TypeAdapter, ValidationError
 
 from rdsb.errors import InputError
+from rdsb.spec import limits
 from rdsb.spec.base import Key, Table, dotted, value_at
 from rdsb.spec.layers import Layer, combine, file_layers, origin, setting_layer
 from rdsb.spec.manifolds import ManifoldSpec
@@ -18,6 +19,8 @@ from rdsb.spec.mistakes import MistakesError, explain, refusal
 from rdsb.spec.models import IpfSpec, NetworkSpec, ReferenceSpec, Spec
 from rdsb.spec.rules import conflicts
 from rdsb.spec.sweep import combinations, split_sweep
+
+_MOST_FAILURES = 25  # The runs of a sweep mostly share their mistakes.
 
 
 class Variant(NamedTuple):
@@ -47,18 +50,20 @@ def load_sweep(path: str | os.PathLike[str], overrides: Sequence[str] = ()) -> l
     files = [layer for layer in layers if not layer.key]
     settings = [layer for layer in layers if layer.key]
     variants: list[Variant] = []
-    mistakes: list[str] = []
+    failures: list[MistakesError] = []
     for label, swept in combinations(axes):
         # A swept table comes before the swept keys inside it.
         outer_first = sorted(swept, key=lambda layer: len(layer.key))
         try:
             spec = build_spec([*files, *outer_first, *settings])
         except MistakesError as error:
-            mistakes += error.lines
+            failures.append(error)
+            if len(failures) == _MOST_FAILURES:
+                break
         else:
             variants.append(Variant(label, {dotted(each.key): each.value for each in swept}, spec))
-    if mistakes:
-        raise MistakesError(mistakes)
+    if failures:
+        raise MistakesError(line for failure in failures for line in failure.lines)
     return variants
 
 
@@ -71,6 +76,11 @@ def parse_spec(table: Table, source: Callable[[Key], str] = lambda key: "spec") 
         raise refusal(mistakes, source) from None
     if mistakes := list(conflicts({**dict(spec), **dict(spec.marginals)})):
         raise refusal(mistakes, source)
+    if len(dump_spec(spec).encode()) > limits.SPEC_BYTES:  # A run could not read its own spec.
+        raise InputError(
+            f"{source(())}: with its defaults written out, the spec passes the limit of "
+            f"{limits.SPEC_BYTES:,} bytes; give so detailed a law as a file of points"
+        )
     return spec
 
 

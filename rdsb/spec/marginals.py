@@ -98,6 +98,23 @@ class MixtureSpec(Model):
         description="The laws: each a marginal of any kind but `file`, with a `weight`.",
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _is_small_enough(cls, table: Any) -> Any:
+        if (count := _count_components(table)) > limits.COMPONENTS:
+            raise ValueError(
+                f"has {count:,} components, and the limit is {limits.COMPONENTS:,}; give so "
+                "detailed a law as a file of points"
+            )
+        return table
+
+
+def _count_components(law: Any) -> int:
+    match law:
+        case {"components": list(components)}:
+            return sum(map(_count_components, components))
+    return 1
+
 
 class Weighted(Model):
     """What a component of a mixture has beside the keys of its kind."""

@@ -15,6 +15,7 @@ from rdsb.spec.wording import closest, either, shown, unknown_kind
 M = TypeVar("M", bound=Model)
 
 _MOST_LISTED = 40
+_MOST_EXPLAINED = 400  # Finding a suggestion is slow, and a union objects several times.
 _EXPECTED = {
     "int_type": "a whole number",
     "float_type": "a number",
@@ -55,9 +56,9 @@ class MistakesError(InputError):
     def __str__(self) -> str:
         if len(self.lines) == 1:
             return self.lines[0]
-        unlisted = len(self.lines) - _MOST_LISTED
-        rest = [f"and {unlisted} more"] if unlisted > 0 else []
-        return "\n  ".join([f"{len(self.lines)} mistakes:", *self.lines[:_MOST_LISTED], *rest])
+        count = len(self.lines)
+        heading = f"The first {_MOST_LISTED}" if count > _MOST_LISTED else count
+        return "\n  ".join([f"{heading} mistakes:", *self.lines[:_MOST_LISTED]])
 
 
 def refusal(mistakes: Iterable[Mistake], source: Callable[[Key], str]) -> InputError:
@@ -79,7 +80,7 @@ def validate(model: type[M], table: Table, source: str) -> M:
 def explain(error: ValidationError, model: type[Model], table: Table) -> list[Mistake]:
     """The mistakes behind `error`, which `model` raised for `table`."""
     by_key: dict[Key, list[ErrorDetails]] = defaultdict(list)
-    for details in error.errors(include_url=False):
+    for details in error.errors(include_url=False)[:_MOST_EXPLAINED]:
         by_key[_key(details, table)].append(details)
     # A union objects once for each member. The member that looked deepest was the one meant.
     entered = {key[:depth] for key in by_key for depth in range(len(key))}
@@ -173,8 +174,8 @@ def _homes(name: str, root: type[Model], table: Table) -> list[Key]:
 
 def _missing(key: Key, root: type[Model], table: Table) -> list[Mistake]:
     fields = _fields_beside(key, root, table)
-    unknown = set(value_at(table, key[:-1]) or ()) - set(fields)
-    if any(closest(name, fields) == key[-1] for name in unknown):
+    unknown = [name for name in value_at(table, key[:-1]) or () if name not in fields]
+    if any(closest(name, fields) == key[-1] for name in unknown[:_MOST_LISTED]):
         return []  # It is there but misspelt, and is reported as that.
     description = getattr(fields.get(str(key[-1])), "description", None)
     return [Mistake(key, f"is missing; add it. {description or ''}".strip())]

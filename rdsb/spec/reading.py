@@ -83,6 +83,10 @@ def _within_limits(value: Any, depth: int) -> None:
 
 
 def _hint(line: str) -> str:
+    if hidden := [char for char in line if not (char.isprintable() or char == "\t")]:
+        return (
+            f"; replace the invisible character U+{ord(hidden[0]):04X} with a space or a new line"
+        )
     if "\\" in line:
         return "; write a path with / or in 'single quotes'"
     if any(quote in line for quote in "“”„‘’"):

@@ -16,13 +16,14 @@ from rdsb.spec.wording import shown
 _TYPES = {"integer": "integer", "number": "number", "string": "text", "boolean": "boolean"}
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 _LIMITS = {
-    "Size of a spec file, in bytes": limits.SPEC_BYTES,
+    "Bytes of a spec file, and of the spec with its defaults written out": limits.SPEC_BYTES,
     "Nesting of tables and lists": limits.NESTING,
     "Files in a chain of `extends`, below the first": limits.EXTENDS_DEPTH,
+    "Keys in a sweep": limits.SWEEP_KEYS,
     "Runs in a sweep": limits.SWEEP_RUNS,
     "Dimension of the manifold, products included": limits.DIMENSION,
     "Factors of a product": limits.FACTORS,
-    "Components of a mixture": limits.COMPONENTS,
+    "Components of a mixture, those of inner mixtures included": limits.COMPONENTS,
     "Size of a coordinate, length, time or volatility": limits.LARGEST,
     "Smallest length, time or volatility": limits.SMALLEST,
 }

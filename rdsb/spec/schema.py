@@ -54,7 +54,8 @@ def json_schema() -> Table:
     tables = schema["$defs"]
     for name, category in _REGISTERED.items():
         names = registry.names(category)
-        tables[name]["properties"]["kind"].update({"enum": names} if names else {"not": {}})
+        allowed: Table = {"enum": names} if names else {"not": {}}
+        tables[name]["properties"]["kind"] |= allowed
     tables["NetworkSpec"]["properties"]["kind"]["enum"] = [
         *registry.BUILT_IN["network"],
         *registry.names("network"),

@@ -62,6 +62,11 @@ def _axes(layer: Layer, sweep: Any, prefix: Key = ()) -> Iterator[Layer]:
 
 
 def _check(axes: list[Layer]) -> None:
+    if len(axes) > limits.SWEEP_KEYS:
+        raise InputError(
+            f"{axes[-1].source}: {len(axes)} keys pass the limit of {limits.SWEEP_KEYS}; move "
+            "those with one value out of the sweep"
+        )
     problems = [(axis, _problem(axis)) for axis in axes]
     if lines := [f"{axis.source}: {dotted(axis.key)}: {text}" for axis, text in problems if text]:
         raise MistakesError(lines)

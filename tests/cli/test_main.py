@@ -23,6 +23,12 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"jax", "numpy", "pydantic", "matplotlib", "rich", "scipy"}
 
 
+def test_output_survives_an_encoding_without_its_letters():
+    environment = {**os.environ, "PYTHONIOENCODING": "cp1251"}
+    output = subprocess.check_output([sys.executable, "-m", "rdsb", "--help"], env=environment)
+    assert rb"Schr\xf6dinger" in output
+
+
 def test_version(cli):
     assert cli("--version").stdout == f"rdsb {rdsb.__version__}\n"
 

@@ -125,6 +125,7 @@ def test_a_misspelt_required_key_is_one_mistake(base, write, refusal):
     [
         ("", "manifold: is missing"),
         ("seed = 1\nseed = 2", "line 2"),
+        ("seed =\u00a01", "invisible character U+00A0"),
         ("title = “a”", 'use plain "quotes"'),
         (r'extends = "C:\data\a.toml"', "'single quotes'"),
         ("format = 2\nnew_key = 1", "upgrade rdsb"),
@@ -141,6 +142,22 @@ def test_a_file_that_is_no_spec_is_refused(write, refusal, content, expected):
     message = refusal(path)
     assert expected in message
     assert str(path) in message
+
+
+def test_a_flood_of_mistakes_is_cut_short(base, write, refusal):
+    path = write("a.toml", base.read_text() + "".join(f"k{i} = 1\n" for i in range(5000)))
+    first, *lines = refusal(path).splitlines()
+    assert first == f"The first {len(lines)} mistakes:"
+
+
+def test_a_mixture_is_limited_in_components_and_written_size(base, refusal):
+    def mixture(part, count):
+        return f'{{kind="mixture", components=[{", ".join([part] * count)}]}}'
+
+    inner = mixture('{kind="normal"}', 40)
+    assert "has 1,600 components" in refusal(base, *FLAT, f"marginals.data={mixture(inner, 40)}")
+    wide = ("manifold.dim=1024", f"marginals.data={mixture(inner, 3)}")
+    assert "with its defaults written out" in refusal(base, *FLAT, *wide)
 
 
 def test_a_missing_file_is_refused(tmp_path, refusal):

@@ -76,6 +76,7 @@ def test_labels_are_distinct_names_for_folders(sweep):
             "pass the limit of 1,000",
             id="huge",
         ),
+        pytest.param("\n".join(f"k{i} = [1]" for i in range(99)), "limit of 64", id="wide"),
     ],
 )
 def test_a_wrong_sweep_is_refused(sweep, refusal, axes, expected):
