@@ -18,9 +18,8 @@ from rdsb.marginals.files.points import PointTable, read_point_table
 from rdsb.marginals.files.recipe import Factor, Recipe
 from rdsb.spec.files import FileMarginal
 from rdsb.spec.manifolds import ManifoldSpec, ProductSpec, RegisteredManifold
+from rdsb.spec.marginals import SIDES
 from rdsb.spec.models import Spec
-
-SIDES = ("data", "prior")
 
 
 def load_datasets(spec: Spec) -> dict[str, Dataset]:

@@ -13,8 +13,8 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from rdsb.spec.base import Model
 
+from rdsb.spec.base import Model
 from rdsb.spec.smoothing import Smoothing
 
 
@@ -59,7 +59,7 @@ class Condition(Model):
     above: Bound | None = Field(None, description="More than this number or ISO date.")
     below: Bound | None = Field(None, description="Less than this number or ISO date.")
 
-    @field_validator("one_of", "none_of", mode="before")
+    @field_validator("one_of", "none_of", mode="before", json_schema_input_type=_Value | Values)
     @classmethod
     def _listed(cls, value: Any) -> Any:
         return [value] if isinstance(value, _Value) else value
@@ -165,7 +165,9 @@ class FileMarginal(Model):
             )
         return f"{euler[1]} {euler[2].upper()}"
 
-    @field_validator("where", mode="before")
+    @field_validator(
+        "where", mode="before", json_schema_input_type=dict[str, Condition | _Value | Values]
+    )
     @classmethod
     def _plain_values_are_conditions(cls, where: Any) -> Any:
         if where is None:
@@ -177,7 +179,7 @@ class FileMarginal(Model):
             for column, rule in where.items()
         }
 
-    @field_validator("group_by", mode="before")
+    @field_validator("group_by", mode="before", json_schema_input_type=Column | list[Column])
     @classmethod
     def _one_column_is_a_list(cls, columns: Any) -> Any:
         return [columns] if isinstance(columns, str | int) else columns

@@ -24,7 +24,7 @@ class Flaw(NamedTuple):
 
 @dataclass(frozen=True)
 class Chart(ABC):
-    """How some columns write one factor of a manifold. `values` are [rows, columns] as in a file."""
+    """How some columns write one factor of a manifold. `values` are [rows, columns] of a file."""
 
     names: tuple[str, ...]
     units: str = "radians"

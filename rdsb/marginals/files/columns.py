@@ -31,6 +31,7 @@ _ROLES: dict[type[Chart], tuple[str, ...]] = {
     UnitVector: ("x", "y", "z"),
     Cartesian: ("x", "y", "z"),
 }
+_BOOKKEEPING = ("id", "index", "frame", "step", "time", "timestamp", "weight", "logdensity")
 _STATE_ROTATION = (
     'Set `rotation` to "wxyz" or "xyzw" (quaternions), "matrix" (row by row), "rotation_vector", '
     'or the frame and axes of Euler angles, such as "intrinsic ZYX".'
@@ -89,7 +90,7 @@ def plain_convention(factors: Sequence[Factor]) -> Convention:
         form.chart(own, form.chart.usual_units or "radians", (form.chart is Angles,) * form.width)
         for form, own in zip(forms, names, strict=True)
     )
-    return Convention(tuple(charts), tuple(range(total)))
+    return Convention(tuple(charts), tuple(range(total)), total)
 
 
 def positions_of(choices: Sequence[Choice]) -> list[int]:
@@ -122,6 +123,8 @@ def by_width(header: Header, recipe: Recipe) -> list[Choice] | None:
     """All the columns, if there are just as many as a point needs."""
     named = [position for position, name in enumerate(header.names) if name]
     positions = named or list(range(len(header.names)))
+    if any(stem(name) in _BOOKKEEPING for name in header.names):
+        return None
     widths = _divide(len(positions), recipe)
     return _in_order(header, recipe, _cut(positions, widths)) if widths else None
 

@@ -15,6 +15,7 @@ from rdsb.marginals.files.charts import (
     Poincare,
     UnitVector,
 )
+from rdsb.marginals.files.labels import label_rows
 from rdsb.marginals.files.rotations import ROTATION_CHARTS
 
 _CHARTS = {
@@ -29,6 +30,7 @@ class Convention:
 
     charts: tuple[Chart, ...]
     positions: tuple[int, ...]
+    width: int  # of the whole file
 
     @property
     def names(self) -> list[str]:
@@ -53,25 +55,14 @@ class Convention:
         return np.hstack(parts)[:, np.argsort(self.positions)]
 
     def locations(self, points: np.ndarray) -> np.ndarray:
-        """For each point, a number from 0 that it shares with equal points only.
-
-        The numbers do not depend on the order of the rows.
-        """
-        # Sorting one 64-bit hash is many times faster than sorting rows, and two of a million
-        # points share a hash about once in 40 million files.
-        hashes = np.zeros(len(points), np.uint64)
-        for chart, part in self.by_factor(points):
-            for column in chart.locations(part).T:
-                hashes ^= (column + 0.0).view(np.uint64)  # adding 0.0 turns −0.0 into 0.0
-                for _ in range(2):
-                    hashes ^= hashes >> np.uint64(32)
-                    hashes *= np.uint64(0x9E3779B97F4A7C15)
-        return np.unique(hashes, return_inverse=True)[1]
+        """For each point, a number from 0 that it shares with other spellings of that point."""
+        parts = [chart.locations(part) for chart, part in self.by_factor(points)]
+        return label_rows(np.hstack(parts))
 
     def to_json(self) -> dict[str, Any]:
         """Plain data that `from_json` reads back."""
         charts = [{"chart": type(chart).__name__, **asdict(chart)} for chart in self.charts]
-        return {"charts": charts, "positions": self.positions}
+        return {"charts": charts, "positions": self.positions, "width": self.width}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Convention":
@@ -80,4 +71,4 @@ class Convention:
             _CHARTS[c["chart"]](tuple(c["names"]), c["units"], tuple(c["unsigned"]), c["axes"])
             for c in data["charts"]
         )
-        return cls(tuple(charts), tuple(data["positions"]))
+        return cls(tuple(charts), tuple(data["positions"]), data["width"])

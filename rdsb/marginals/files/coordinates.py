@@ -14,7 +14,7 @@ from rdsb.marginals.files.headers import Header
 from rdsb.marginals.files.rows import Rows
 from rdsb.marginals.files.table import Table
 
-_ROWS_TO_JUDGE_UNITS = 10
+_ROWS_TO_JUDGE = 10  # fewer rows show no pattern
 
 
 def read_coordinates(
@@ -37,8 +37,7 @@ def read_coordinates(
             chart = replace(chart, units=found or _evident_units(chart, own[rows.kept], table))
         with np.errstate(all="ignore"):  # rows that are not kept may hold anything
             for flaw in chart.flaws(own):
-                column = None if flaw.column is None else choice.positions[flaw.column]
-                rows.reject(flaw.rows, column, partial(_cause, table, choice, flaw))
+                _reject(rows, choice, flaw)
         charts.append(chart)
     rows.require_some()
     kept = [own[rows.kept] for own in values]
@@ -47,7 +46,7 @@ def read_coordinates(
     ranged = (
         c.with_ranges_of(own) if c.angular else c for c, own in zip(charts, kept, strict=True)
     )
-    return points, Convention(tuple(ranged), tuple(positions_of(choices)))
+    return points, Convention(tuple(ranged), tuple(positions_of(choices)), len(table.header.names))
 
 
 def declared_units(header: Header, choice: Choice) -> str | None:
@@ -83,7 +82,7 @@ def _evident_units(chart: Chart, values: np.ndarray, table: Table) -> str:
     sizes = np.abs(values)
     if isinstance(chart, Geographic):
         could_be_radians = np.all(sizes <= np.array([TURN / 4, TURN]) * 1.001)
-        if not could_be_radians or len(values) < _ROWS_TO_JUDGE_UNITS:
+        if not could_be_radians or len(values) < _ROWS_TO_JUDGE:
             return "degrees"
     elif np.mean(sizes > TURN) > 0.5 and np.mean(sizes > 360) < 0.01:
         return "degrees"
@@ -93,6 +92,15 @@ def _evident_units(chart: Chart, values: np.ndarray, table: Table) -> str:
         f"{table.header.source}: the angles {', '.join(chart.names)} could be in degrees or in "
         'radians. Set units = "degrees" or units = "radians".'
     )
+
+
+def _reject(rows: Rows, choice: Choice, flaw: Flaw) -> None:
+    """Many numbers that are no points mean wrong columns or units, which dropping would hide."""
+    column = None if flaw.column is None else choice.positions[flaw.column]
+    systematic = np.sum(flaw.rows & rows.kept) > max(_ROWS_TO_JUDGE, np.sum(rows.kept) / 5)
+    remedy = "Check the columns and their units; `where` can leave out a placeholder such as -999."
+    cause = partial(_cause, rows.table, choice, flaw)
+    rows.reject(flaw.rows, column, cause, remedy if systematic else "", fatal=bool(systematic))
 
 
 def _cause(table: Table, choice: Choice, flaw: Flaw, row: int) -> str:

@@ -17,7 +17,9 @@ from rdsb.marginals.files.layout import COMMENT, SPACE, find_layout, fits, split
 from rdsb.marginals.files.numbers import TEXT, is_number
 from rdsb.marginals.files.table import MAX_ROWS, Recogniser, Table, require_at_most
 
-_HEAD_CHARACTERS = 2**18
+_HEAD_CHARACTERS = 2**19
+_HEAD_LINES = 5000
+_MAX_LINE = 2**24
 _CELLS_AT_ONCE = 2**16
 _FOOTER_ROWS = 10
 _NUMBER_START = frozenset("0123456789+-.")
@@ -36,7 +38,9 @@ class DelimitedText:
 
     def __init__(self, data: bytes, source: str, recognise: Recogniser) -> None:
         self._data = data
-        self._layout = find_layout(open_text(data).readlines(_HEAD_CHARACTERS), source, recognise)
+        head = open_text(data).readlines(_HEAD_CHARACTERS)[:_HEAD_LINES]
+        require_at_most(max(map(len, head), default=0), _MAX_LINE, "characters in a line", source)
+        self._layout = find_layout(head, source, recognise)
         self.header = self._layout.header
 
     def read(self, columns: Sequence[int], coordinates: Sequence[int]) -> Table:
@@ -80,7 +84,7 @@ class DelimitedText:
         for row in reader:
             line, end = end + 1, skipped + reader.line_num
             if line != end:
-                self._require_closed_quotes(row, line)
+                self._require_closed_quotes(row, line, coordinates)
             if (
                 len(row) != width
                 or row[probe][:1] not in _NUMBER_START
@@ -112,13 +116,15 @@ class DelimitedText:
         labelled = len(row) == len(self.header.names) and cells[0][1:2].isalnum()
         return labelled and all(is_number(cells[column]) for column in coordinates)
 
-    def _require_closed_quotes(self, row: list[str], line: int) -> None:
+    def _require_closed_quotes(self, row: list[str], line: int, coordinates: Sequence[int]) -> None:
         """A cell may span lines, but not swallow rows: that is a stray quotation mark."""
         separator, width = self._layout.separator, len(self.header.names)
-        swallowed = (text.split(separator) for cell in row for text in cell.splitlines()[1:])
-        if separator == SPACE or any(
-            len(cells) >= width and any(map(is_number, cells)) for cells in swallowed
-        ):
+        lines = (text.split(separator) for text in separator.join(row).splitlines())
+        whole_rows = sum(
+            len(cells) >= width and all(is_number(cells[column]) for column in coordinates)
+            for cells in lines
+        )
+        if separator == SPACE or whole_rows > 1:
             raise InputError(
                 f"{self.header.source}, line {line}: a quotation mark opens a cell that runs on "
                 "into the next rows. Close it or remove it."

@@ -76,7 +76,7 @@ def _features(text: str, source: str) -> list[Any]:
         for feature in features
     ):
         raise InputError(
-            f"{source}: this JSON holds no GeoJSON features. Expected a FeatureCollection of points."
+            f"{source}: this JSON holds no features. Expected a FeatureCollection of points."
         )
     return features
 

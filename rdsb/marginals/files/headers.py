@@ -11,11 +11,11 @@ from rdsb.errors import InputError
 
 Column = str | int
 
-_DEGREES = r"°|º|(?<![a-z])(?:deg|degs|degrees?|dd|grados|degrés)(?![a-z])"
+_DEGREES = r"°|(?<![a-z])(?:deg|degs|degrees?|dd|grados|degrés)(?![a-z])"
 _RADIANS = r"(?<![a-z])(?:rad|rads|radians?)(?![a-z])"
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _ANGLE_SUFFIX = re.compile(rf"(?:\b(?:in|decimal) )?(?:{_DEGREES}|{_RADIANS}).*")
-_WEST_OR_SOUTH = re.compile(r"(?:°|º|deg|degrees?|[(\[])[ _]*(?:w|west|s|south)\s*[)\]]?$")
+_WEST_OR_SOUTH = re.compile(r"(?:°|(?:deg|degrees?)[ _]|[(\[]) *(?:w|west|s|south) *[)\]]?$")
 
 
 def fold(text: str) -> str:

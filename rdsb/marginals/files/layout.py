@@ -21,7 +21,7 @@ SEPARATORS = ("\t", ";", ",", "|", SPACE)  # in order of preference
 COMMENT = re.compile(r"\s*(?:#! FIELDS|#(?![A-Z/0]+[!?]|N/A)#*|%+|@|//|```)")
 
 _ROWS_EXAMINED = 200
-_UNIT = re.compile(r"[(\[].*[)\]]|[-=_:]{3,}|[kcmnuμ]?m|å|angstroms?|met(?:er|re)s?|units?|s")
+_UNIT = re.compile(r"[(\[].*[)\]]|[kcmnuμ]?m|å|angstroms?|met(?:er|re)s?|units?|s")
 _PLUMED_PERIOD = re.compile(r"#! SET max_(\S+) +(?:\+?pi|2\*?pi)\s*$")
 
 
@@ -112,7 +112,7 @@ def _by_names(rows: list[_Row], separator: str, recognise: Recogniser) -> _Candi
     found, commented = None, True
 
     def is_data(row: _Row, header: _Candidate) -> bool:
-        cells = row.cells[_has_row_names(rows[header.after :], header.names) :]
+        cells = row.cells[_has_row_names(rows[header.after : header.after + 3], header.names) :]
         if commented and len(cells) != len(header.names):  # prose can mention the names too
             return False
         return fits(cells, len(header.names), separator) and all(
@@ -133,7 +133,7 @@ def _by_names(rows: list[_Row], separator: str, recognise: Recogniser) -> _Candi
             )
     if found is None:
         return None
-    score = sum(is_data(row, found) for row in rows[found.after :])
+    score = sum(is_data(row, found) for row in rows[found.after :] if not row.commented)
     return found._replace(score=score) if score or not commented else None
 
 
@@ -208,12 +208,13 @@ def _header_above(
 
 def _is_units(cells: list[str], coordinates: list[int]) -> bool:
     """Whether a row gives units (or only rules off the header) where the coordinates belong."""
+    if not "".join(cells).strip("-=_:"):
+        return True
     texts = [fold(cells[column]) for column in coordinates if column < len(cells)]
-    if any(map(is_number, cells)):
-        return False
-    return any(_UNIT.fullmatch(text) or angle_units(text) for text in texts) or (
-        not any(texts) and any(_UNIT.fullmatch(fold(cell)) for cell in cells)
-    )
+    if any(texts):
+        named = any(_UNIT.fullmatch(text) or angle_units(text) for text in texts)
+        return named and not any(re.match(r"[-+−nsew. ]*\d", text) for text in texts)
+    return not any(map(is_number, cells)) and any(_UNIT.fullmatch(fold(cell)) for cell in cells)
 
 
 def _layout(found: _Candidate, rows: list[_Row], head: list[str], source: str) -> Layout:

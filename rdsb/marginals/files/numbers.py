@@ -14,7 +14,7 @@ MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", ".", "?")
 
 _CHUNK = 4096
 _SAMPLE = 2000
-_SPELLING = str.maketrans({"−": "-", "–": "-", "\0": None, "\xa0": " ", "\u202f": " "})
+_SPELLING = str.maketrans("−–－．\xa0\u202f", "---.  ", "\0")
 _PLAIN = re.compile(r"[-+−]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?")
 _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+(?:[{mark}]\d*)?")
@@ -49,7 +49,8 @@ def evident_decimal_mark(cells: Iterable[str]) -> str | None:
 
 def is_ambiguous(cell: str) -> bool:
     """Whether the cell is a number under both decimal marks, as 1,234 is."""
-    return "," in cell and all(math.isfinite(_number(cell, mark)) for mark in ".,")
+    text = _tidy(cell)
+    return "," in text and bool(_PLAIN.fullmatch(text) and _GROUPED["."].fullmatch(text))
 
 
 def parse_numbers(cells: np.ndarray, decimal: str | None) -> np.ndarray:
@@ -62,7 +63,7 @@ def parse_numbers(cells: np.ndarray, decimal: str | None) -> np.ndarray:
         values[np.strings.find(cells, ".") >= 0] = np.nan  # the point may group thousands
     for row in _unread(cells, values):
         if mark or not is_ambiguous(cells[row]):
-            values[row] = _number(cells[row], mark or ".")
+            values[row] = _number(cells[row], mark or evident_decimal_mark([cells[row]]) or ".")
     return values
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from rdsb.errors import InputError
+from rdsb.marginals.files.charts import Chart
 from rdsb.marginals.files.columns import (
     Choice,
     by_usual_names,
@@ -53,7 +54,18 @@ def read_point_table(path: Path, recipe: Recipe, convention: Convention) -> Poin
         for choice, known in zip(choices, convention.charts, strict=True)
     ]
     points, own = read_coordinates(rows, choices, units)
-    return PointTable(points[rows.kept], rows.kept, own, table)
+    points = points[rows.kept]
+    parts = zip(own.by_factor(points), convention.charts, strict=True)
+    charts = tuple(_in_known_range(chart, part, known) for (chart, part), known in parts)
+    return PointTable(points, rows.kept, replace(own, charts=charts), table)
+
+
+def _in_known_range(chart: Chart, points: np.ndarray, known: Chart) -> Chart:
+    """A few rows may not show their range of angles: keep the run's, if they are within it."""
+    if not chart.angular or type(chart) is not type(known):
+        return chart
+    like_known = replace(chart, unsigned=known.unsigned)
+    return like_known if np.allclose(like_known.encode(points), chart.encode(points)) else chart
 
 
 def _by_names(header: Header, recipe: Recipe, convention: Convention) -> list[Choice] | None:
@@ -72,8 +84,8 @@ def _by_position(header: Header, recipe: Recipe, convention: Convention) -> list
     stated = stated_columns(recipe)
     if stated and all(header.matches(column) for column in stated):
         positional = all(isinstance(column, int) for column in stated)
-        # Positions in a file with another header may well mean other things.
-        if not (positional and any(header.names)):
+        # Under another header, or among other columns, a position may well mean something else.
+        if not positional or (not any(header.names) and len(header.names) == convention.width):
             return choose_columns(header, recipe)
     try:
         choices = by_width(header, recipe)

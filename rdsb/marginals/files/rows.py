@@ -17,7 +17,7 @@ _DROP_THEM = "Correct the file, or set drop_bad_rows = true to leave such rows o
 
 
 class Rows:
-    """A running selection of a table's rows. A bad row stops the reading unless it may be dropped."""
+    """A running selection of rows. A bad row stops the reading, unless it may be dropped."""
 
     def __init__(self, table: Table, drop_bad_rows: bool, remedy: str = _DROP_THEM) -> None:
         self.table = table
@@ -35,18 +35,21 @@ class Rows:
             self.kept &= ~rows
 
     def reject(
-        self, rows: np.ndarray, column: int | None, cause: Callable[[int], str], remedy: str = ""
+        self,
+        rows: np.ndarray,
+        column: int | None,
+        cause: Callable[[int], str],
+        remedy: str = "",
+        fatal: bool = False,
     ) -> None:
         """Deal with bad rows; `cause` explains one of them. Rows already left out do not matter."""
         bad = np.flatnonzero(rows & self.kept)
         if not bad.size:
             return
         table = self.table
-        place = f"{table.noun} {table.places[bad[0]]}"
-        place += "" if column is None else f", {table.header.label(column)}"
         others = f" (the first of {bad.size:,} such rows)" if bad.size > 1 else ""
-        problem = f"{place}: {cause(int(bad[0]))}{others}"
-        if not self._drop_bad_rows:
+        problem = f"{table.place(bad[0], column)}: {cause(int(bad[0]))}{others}"
+        if fatal or not self._drop_bad_rows:
             raise InputError(f"{table.header.source}, {problem}. {remedy or self._remedy}")
         self._first_bad = self._first_bad or f" The first bad row is {problem}."
         self.leave_out(rows, "bad rows")
@@ -76,7 +79,7 @@ def apply_filter(rows: Rows, column: int, condition: dict[str, Any], name: str) 
     if "none_of" in condition:
         passes &= ~_is_among(table, column, condition["none_of"])
     rows.leave_out(~passes, f"where.{name}")
-    for key in condition.keys() & _COMPARISONS.keys():
+    for key in filter(_COMPARISONS.__contains__, condition):
         bound, dated = condition[key], isinstance(condition[key], str)
         values = _instants(table, column) if dated else table.numbers(column)
         if np.isnan(values).any():

@@ -10,7 +10,9 @@ from rdsb.marginals.files.delimited import DelimitedText, open_text
 from rdsb.marginals.files.geojson import MAX_GEOJSON_BYTES, GeoJson
 from rdsb.marginals.files.table import MAX_BYTES, Recogniser, Source, require_at_most
 
-_JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*(?:["\'/}]|\w+:)')
+_START = 4096
+# Comments are not JSON, but the JSON parser gives the better message about them.
+_JSON_START = re.compile(r'\s*(?:(?:/[/*]|```).*\n\s*)*(?:\[\s*)?\{\s*(?:["\'/}]|\w+:)')
 
 
 def read_bytes(path: Path) -> bytes:
@@ -30,10 +32,10 @@ def open_source(data: bytes, source: str, recognise: Recogniser, array: str | No
     """The reader for these bytes. `source` names them in messages."""
     if data.startswith((NPY_MAGIC, ZIP_MAGIC)):
         return Arrays(data, source, array)
-    start = open_text(data).read(4096)
+    start = open_text(data).read(_START)
     if _JSON_START.match(start):
         require_at_most(len(data), MAX_GEOJSON_BYTES, "bytes of GeoJSON", source)
         return GeoJson(open_text(data).read(), source)
-    if not data or (len(start) == len(data) and start.isspace()):
+    if len(start) < _START and not start.strip():
         raise InputError(f"{source}: the file is empty. Export or download it again.")
     return DelimitedText(data, source, recognise)

@@ -35,7 +35,7 @@ def require_at_most(amount: int, limit: int, what: str, source: str) -> None:
 
 @dataclass(frozen=True)
 class Table:
-    """Some columns of a file, by position: text as written, or numbers where the format has them."""
+    """Some columns of a file, by position: text as written, or numbers if the format has them."""
 
     header: Header
     cells: dict[int, np.ndarray]
@@ -51,7 +51,17 @@ class Table:
     def numbers(self, column: int) -> np.ndarray:
         """A column as numbers, NaN where a cell holds none."""
         cells = self.cells[column]
-        return parse_numbers(cells, self.decimal) if cells.dtype == TEXT else cells.astype(float)
+        if cells.dtype != TEXT:
+            return cells.astype(float)
+        values = parse_numbers(cells, self.decimal)
+        unread = np.flatnonzero(np.isnan(values))
+        for row in unread[np.strings.find(cells[unread], ",") >= 0]:
+            if is_ambiguous(cells[row]):
+                raise InputError(
+                    f"{self.header.source}, {self.place(row, column)}: {self.cell(row, column)} "
+                    'can be read two ways. Set decimal = "," or decimal = ".".'
+                )
+        return values
 
     def angles(self, column: int, hemispheres: str) -> np.ndarray:
         """A column as angles in its own units, NaN where a cell holds none."""
@@ -67,6 +77,11 @@ class Table:
         cells = np.strings.lower(self.text(column)).tolist()
         return np.fromiter(map(frozenset(MISSING).__contains__, cells), bool, len(cells))
 
+    def place(self, row: int, column: int | None) -> str:
+        """Where a row, or one of its cells, is in the file."""
+        place = f"{self.noun} {self.places[row]}"
+        return place if column is None else f"{place}, {self.header.label(column)}"
+
     def cell(self, row: int, column: int) -> str:
         """One cell, quoted for a message."""
         return quote(str(self.cells[column][row]).strip())
@@ -74,8 +89,6 @@ class Table:
     def why_no_number(self, row: int, column: int) -> str:
         """The cause, for a cell that gave NaN or infinity."""
         text = str(self.cells[column][row]).strip()
-        if is_ambiguous(text):
-            return f'{quote(text)} can be read two ways: set decimal = "," or decimal = "."'
         return f"{quote(text)} is not a finite number" if text else "the cell is empty"
 
 

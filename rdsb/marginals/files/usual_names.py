@@ -46,9 +46,10 @@ def find_usual(names: Sequence[str], chart: type[Chart], width: int, axes: str) 
         return _geographic(names)
     stems = [_GREEK.get(stem(name), stem(name)) for name in names]
     if chart is Quaternion:
-        scalars = [name for name in stems if name.endswith("w")]
+        present = set(stems)
+        scalars = [name for name in present if name.endswith("w")]
         spellings = [[name[:-1] + axis for axis in "wxyz"] for name in scalars]
-        complete = [spelling for spelling in spellings if set(spelling) <= set(stems)]
+        complete = [spelling for spelling in spellings if set(spelling) <= present]
         return _positions(stems, complete[0]) if len(complete) == 1 else None
     found = (_positions(stems, spelling) for spelling in _spellings(chart, width, axes))
     return next(filter(None, found), None)
