@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from rdsb.geometry.base import Manifold
-from rdsb.marginals.sites import Sites, label_equal_rows
+from rdsb.marginals.files.labels import label_rows
+from rdsb.marginals.sites import Sites
 
 ENOUGH_HELD_OUT = 4000
 # Small samples get more folds: each is cheap, and its kept part is more like the whole.
@@ -38,7 +39,7 @@ def training_folds(
     """Cross-validation folds that hold out `wanted` units, or as many as there are."""
     if wanted <= 0:
         return
-    units = np.arange(len(train.points)) if unit == "row" else label_equal_rows(train.points)[0]
+    units = np.arange(len(train.points)) if unit == "row" else label_rows(train.points)
     count = units.max() + 1
     if count < 2:
         return

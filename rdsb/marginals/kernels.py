@@ -16,10 +16,10 @@ from rdsb.marginals.sites import Sites, displacements, embed
 from rdsb.marginals.tables import AliasTable, standard_normal, unit_interval
 
 # Sites summed exactly around a point, and in each of the ever thinner shells beyond them.
-NEIGHBOURS = 128
+NEIGHBOURS = 256
 # Kernels that together hold less of the mass than this do not count as a feature to resolve.
 NEGLIGIBLE_SHARE = 0.03
-QUERIES_AT_ONCE = 256
+QUERIES_AT_ONCE = 128
 # exp is singular at a conjugate point, where no kernel has mass to speak of.
 LEAST_LOG_JACOBIAN = -10.0
 

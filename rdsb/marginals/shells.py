@@ -5,10 +5,11 @@ import numpy as np
 from rdsb.marginals.sites import inclusion_chances, tree_of
 
 THINNING = 4
+GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 class Shells:
-    """Nested random subsamples of sites, each with its own tree.
+    """Nested subsamples of sites, each with its own tree.
 
     Around a query, each subsample serves the shell between the previous one's last neighbour
     and its own. A site found there stands for 1 / (its chance of being in that subsample).
@@ -16,16 +17,18 @@ class Shells:
 
     def __init__(self, embedded: np.ndarray, weights: np.ndarray, neighbours: int):
         self.neighbours = neighbours
-        self.levels = []
-        lots = np.random.default_rng(0).random(len(embedded))
-        chances, size = np.ones(len(embedded)), float(len(embedded))
-        while len(members := np.flatnonzero(lots < chances)):
-            tree = tree_of(embedded[members])
-            self.levels.append((tree, members, 1 / chances[members]))
-            if len(members) <= neighbours:
+        count = len(embedded)
+        whole = tree_of(embedded)
+        self.levels = [(whole, np.arange(count), np.ones(count))]
+        # Lots that are evenly spread along the tree's leaves thin every region alike.
+        lots = np.empty(count)
+        lots[whole.indices] = (np.arange(count) + 0.5) * GOLDEN_RATIO % 1
+        while len(self.levels[-1][1]) > neighbours:
+            chances = inclusion_chances(weights, count / THINNING ** len(self.levels))
+            members = np.flatnonzero(lots < chances)
+            if not len(members):
                 break
-            size /= THINNING
-            chances = inclusion_chances(weights, size)
+            self.levels.append((tree_of(embedded[members]), members, 1 / chances[members]))
 
     def around(self, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Site indices and factors, [queries, pairs]: Σ factor · f(site) estimates Σ f."""

@@ -13,6 +13,7 @@ from scipy.spatial import KDTree
 
 from rdsb.geometry.base import Manifold
 from rdsb.marginals.chunks import map_rows
+from rdsb.marginals.files.labels import label_rows
 
 # Neighbour distances are measured among at most this many sites, from this many of them.
 SPACING_SITES, SPACING_PROBES = 20_000, 500
@@ -33,11 +34,12 @@ class Sites:
     ) -> Self:
         """Merge equal rows, and drop those without weight."""
         weights = np.ones(len(points)) if weights is None else weights
-        points, weights = points[weights > 0], weights[weights > 0]
-        labels, firsts = label_equal_rows(points)
-        totals = np.bincount(labels, weights, len(firsts))
-        rows = np.bincount(labels, minlength=len(firsts))
-        return cls(points[firsts], totals, rows, embed(manifold, points[firsts]))
+        points, weights = points[weights > 0].astype(float), weights[weights > 0]
+        labels = label_rows(points)
+        rows = np.bincount(labels)
+        merged = np.empty((len(rows), manifold.size))
+        merged[labels] = points
+        return cls(merged, np.bincount(labels, weights), rows, embed(manifold, merged))
 
     @classmethod
     def distinct(cls, manifold: Manifold, points: np.ndarray, weights: np.ndarray) -> Self:
@@ -82,17 +84,6 @@ def tree_of(embedded: np.ndarray) -> KDTree:
 def inclusion_chances(weights: np.ndarray, count: float) -> np.ndarray:
     """Chances in proportion to weight, for a subsample of at most about `count`."""
     return np.minimum(1.0, weights * (count / weights.sum()))
-
-
-def label_equal_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A label for each row, shared by equal rows, and the index of one row for each label."""
-    # Sorting one projection is many times faster than sorting whole rows.
-    order = np.argsort(np.sum(points * np.cos(np.arange(points.shape[1])), axis=1), kind="stable")
-    is_first = np.ones(len(points), bool)
-    is_first[1:] = np.diff(points[order], axis=0).any(axis=1)
-    labels = np.empty(len(points), int)
-    labels[order] = np.cumsum(is_first) - 1
-    return labels, order[is_first]
 
 
 def embed(manifold: Manifold, points: np.ndarray) -> np.ndarray:
