@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from rdsb.figures.report import write_report
-from rdsb.figures.run import RunResults, draw_run
+from rdsb.figures.results import RunResults
+from rdsb.figures.run import draw_run
 from rdsb.runs.atomic import PARTIAL, publish, replacing, writing
 from rdsb.runs.run import Run
 
@@ -31,7 +32,8 @@ def results_of(
     """`title` is that of the spec which names the run now: it is no part of the identity."""
     gallery: Any = _StoredGallery(run)
     spec = run.spec.model_copy(update={"title": title or run.spec.title})
-    return RunResults(name, spec, run.metrics, gallery, settings or {})
+    convention = next((dataset.convention for dataset in run.datasets.values()), None)
+    return RunResults(name, spec, run.metrics, gallery, settings or {}, convention)
 
 
 def draw_figures(run: Run, formats: Sequence[str] = (), animation: bool = False) -> list[Path]:

@@ -12,7 +12,7 @@ from typing import Any
 from rdsb.errors import RdsbError
 from rdsb.figures.layouts import build_layout
 from rdsb.figures.report import write_reproduction_report
-from rdsb.figures.run import RunResults
+from rdsb.figures.results import RunResults
 from rdsb.runs.atomic import replacing, write_json, writing
 from rdsb.runs.drawing import results_of
 from rdsb.runs.executors import describe_failure
