@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -60,9 +59,11 @@ def histogram(x: Bins, y: Bins, coordinates: np.ndarray, weights: np.ndarray) ->
     return mass.reshape(y.count, x.count)
 
 
-@lru_cache(maxsize=64)
-def blur_matrix(bins: Bins, cells: float) -> np.ndarray:
-    """A Gaussian blur whose standard deviation is `cells` cells, not normalised."""
-    distance = bins.shortest(bins.centres[:, None] - bins.centres) / (bins.width * cells)
-    # Cut off, as products of far tails are subnormal numbers, which are very slow.
-    return np.exp(-0.5 * np.minimum(distance**2, 50)) * (distance**2 < 50)
+def blur(image: np.ndarray, bins: Bins, cells: float | np.ndarray) -> np.ndarray:
+    """A Gaussian blur of each row, whose standard deviation in cells may differ by row."""
+    # By FFT: for matrices this small, a threaded product spends its time waiting.
+    length = bins.count if bins.periodic else 2 * bins.count
+    offsets = np.fft.fftfreq(length, 1 / length)
+    kernel = np.exp(-0.5 * np.minimum((offsets / cells) ** 2, 100))
+    spectrum = np.fft.rfft(kernel / kernel.sum(axis=-1, keepdims=True))
+    return np.fft.irfft(np.fft.rfft(image, length) * spectrum, length)[:, : bins.count].clip(0)

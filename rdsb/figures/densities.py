@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,8 +16,8 @@ from rdsb.figures.charts.base import Chart
 from rdsb.figures.sheet import Cell, Row, Scale
 
 WIDTHS = tuple(0.9 * 1.4**k for k in range(10))
-# Beyond this ratio of the highest density to a typical one, a linear scale shows peaks alone.
-LINEAR_RANGE = 20
+# Beyond these ratios of a peak to a typical density, a linear scale shows the peaks alone.
+LINEAR_WITHIN_PANEL, LINEAR_ACROSS_PANELS = 8, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,14 +33,16 @@ class Density:
     def of(cls, chart: Chart, points: np.ndarray, title: str = "", least: float = 0) -> Density:
         """A kernel estimate, of the width with which half the points best predict the rest."""
         fitted, held_out = chart.mass(points[::2]), chart.mass(points[1::2])
-        best, lowest = WIDTHS[-1], np.inf
-        for width in (width for width in WIDTHS if width >= least):
+
+        @cache
+        def error(width: float) -> float:
             estimate = chart.density(fitted, width)
-            error = np.sum(estimate * (estimate * chart.areas - 2 * held_out))
-            if error >= lowest:
-                break
-            best, lowest = width, error
-        return cls(chart, chart.density((fitted + held_out) / 2, best), best, title)
+            return float(np.sum(estimate * (estimate * chart.areas - 2 * held_out)))
+
+        # The error falls and then rises with the width, so bisection finds where it turns.
+        widths = [width for width in WIDTHS if width >= least] or [least]
+        turn = bisect_left(list(pairwise(widths)), True, key=lambda p: error(p[1]) >= error(p[0]))
+        return cls(chart, chart.density((fitted + held_out) / 2, widths[turn]), widths[turn], title)
 
     def beside(self, mass: np.ndarray, title: str = "") -> Density:
         """Another law under the same blur, so that what differs is not the smoothing."""
@@ -65,9 +70,10 @@ class Density:
 
 def scale_of(densities: Sequence[Density]) -> Scale:
     """One scale for all: linear, or logarithmic where they span too much for that."""
-    top = max(float(density.values.max()) for density in densities) or 1.0
+    peaks, typical = np.array([(d.values.max(), d.level(0.25)) for d in densities]).T
+    top = float(peaks.max()) or 1.0
     label = densities[0].chart.measure
-    if top <= LINEAR_RANGE * min(density.level(0.25) for density in densities):
+    if all(peaks <= LINEAR_WITHIN_PANEL * typical) and top <= LINEAR_ACROSS_PANELS * typical.min():
         return Scale(Normalize(0, top), label)
     bottom = min(density.level(0.03) for density in densities) / 2
     return Scale(LogNorm(np.clip(bottom, top / 1e6, top / 100), top), label)

@@ -23,10 +23,15 @@ from rdsb.spec.layouts import FigureLayout, Layout, MetricPanel, PicturePanel
 def build_layout(layout: Layout, results: Results, folder: Path) -> list[Path]:
     """Write every figure and table. `results` holds the finished runs of each of `layout.specs`."""
     # All are put together before any is written, so that a mistake leaves no half of a set.
-    sheets = {name: _Figure(name, results).sheet(figure) for name, figure in layout.figures.items()}
+    sheets = {name: sheet_of(name, figure, results) for name, figure in layout.figures.items()}
     tables = {name: Table.of(name, table, results) for name, table in layout.tables.items()}
     paths = [p for name, sheet in sheets.items() for p in sheet.save(folder / name, ("pdf", "png"))]
     return paths + [path for name, table in tables.items() for path in table.save(folder / name)]
+
+
+def sheet_of(name: str, layout: FigureLayout, results: Results) -> Sheet:
+    """One declared figure, ready to be saved."""
+    return _Figure(name, results).sheet(layout)
 
 
 class _Figure:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from rdsb.figures import style
 from rdsb.figures.animation import write_animation
@@ -16,11 +15,11 @@ from rdsb.figures.charts.flat import Line, Plane
 from rdsb.figures.curves import convergence
 from rdsb.figures.densities import Density, shaded
 from rdsb.figures.results import RunResults
-from rdsb.figures.scene import Scene, as_many, chart_cell, notes, points_cell, thinned, untitled
+from rdsb.figures.scene import Scene, as_many, notes, overlay_cell, points_cell, untitled
 from rdsb.figures.sheet import Cell, Row, Sheet
 from rdsb.spec.files import FileMarginal
 
-PAIR_POINTS = 1500
+OVERLAY_NOTE = "Given points are orange, and generated ones blue."
 
 
 def draw_run(
@@ -43,9 +42,10 @@ def draw_run(
 def _pictures(scene: Scene) -> Iterator[tuple[str, Sheet]]:
     yield "interpolation", interpolation(scene)
     view = scene.near
-    if view.globe or len(view.coordinates) <= 2 or not isinstance(view.charts[0], Plane):
-        yield "samples", samples(scene)
-    if len(view.coordinates) > 2 and not view.globe:
+    in_pairs = len(view.coordinates) > 2 and not view.globe
+    if charts := [c for c in view.charts if not (in_pairs and isinstance(c, Plane | Line))]:
+        yield "samples", samples(scene, charts)
+    if in_pairs:
         yield "pairs", pairs(scene)
     if len(view.charts) == 1:
         if isinstance(scene.spec.marginals.data, FileMarginal):
@@ -68,9 +68,9 @@ def interpolation(scene: Scene) -> Sheet:
     return Sheet(shaded(rows), note=notes(charts, note), width=10.0)
 
 
-def samples(scene: Scene) -> Sheet:
+def samples(scene: Scene, charts: list[Chart]) -> Sheet:
     """The given points of each end beside as many generated ones."""
-    gallery, charts = scene.gallery, scene.near.charts
+    gallery = scene.gallery
 
     def both(chart: Chart, given: np.ndarray, generated: np.ndarray, *titles: str) -> list[Cell]:
         return [
@@ -83,12 +83,17 @@ def samples(scene: Scene) -> Sheet:
         labels = ("data", "generated")
         rows = [Row([column[i] for column in columns], label) for i, label in enumerate(labels)]
         return Sheet(rows, note=notes(charts))
-    titles = ("Data", "Generated from the prior")
-    rows = [Row(both(charts[0], gallery.data, scene.generated, *titles))]
-    if scene.spec.marginals.prior.kind != "uniform":
-        chart, titles = scene.wide.charts[0], ("Prior", "Generated from the data")
-        rows.append(Row(both(chart, gallery.prior, gallery.forward[:, -1], *titles)))
-    return Sheet(rows, note=notes(charts), width=_width(charts[0], 2))
+    ends = [(charts[0], gallery.data, scene.generated, "Data", "Generated from the prior")]
+    if scene.spec.marginals.prior.kind != "uniform" and len(scene.wide.charts) == 1:
+        arrived = gallery.forward[:, -1]
+        ends.append(
+            (scene.wide.charts[0], gallery.prior, arrived, "Prior", "Generated from the data")
+        )
+    if isinstance(charts[0], Line):
+        cells = [overlay_cell(*end[:4]) for end in ends]
+        return Sheet([Row(cells)], note=OVERLAY_NOTE, width=4.2 * len(cells))
+    rows = [Row(both(*end)) for end in ends]
+    return Sheet(rows, note=notes(end[0] for end in ends), width=_width(charts[0], 2))
 
 
 def density(scene: Scene) -> Sheet:
@@ -112,27 +117,18 @@ def paths(scene: Scene) -> Sheet:
 def pairs(scene: Scene) -> Sheet:
     """Each coordinate by itself and against each other one, for data and generated points."""
     coordinates = scene.near.coordinates
-    clouds = {style.GIVEN: scene.gallery.data, style.GENERATED: scene.generated[:20_000]}
-    few = {colour: thinned(points, PAIR_POINTS) for colour, points in clouds.items()}
-
-    def show(chart: Chart, axes: Axes) -> None:
-        for colour, points in (few if chart.coloured else clouds).items():
-            chart.show_points(axes, points, colour)
-        if not chart.coloured:
-            axes.set_yticks([])
-            axes.spines["left"].set_visible(False)
 
     def cell(row: int, column: int) -> Cell | None:
         if column > row:
             return None
         across, up = coordinates[column], coordinates[row]
-        chart = Line(across) if row == column else Plane(across, up)
-        draw = chart_cell(chart, partial(show, chart), "").draw
-        return Cell(draw, 1.0, "", across.key, up.key if chart.coloured else None)
+        chart = Line(across, bare=True) if row == column else Plane(across, up)
+        overlay = overlay_cell(chart, scene.gallery.data, scene.generated)
+        return replace(overlay, aspect=1.0, y_axis=up.key if row > column else None)
 
     indices = range(len(coordinates))
     rows = [Row([cell(row, column) for column in indices]) for row in indices]
-    note = "Data (orange) and points generated from the prior (blue)."
+    note = OVERLAY_NOTE
     if (dimension := scene.spec.manifold.dimension or 0) > len(coordinates):
         note += f" The first {len(coordinates)} coordinates, of {dimension} dimensions."
     return Sheet(rows, note=note, width=min(9.0, 1.0 + 1.8 * len(coordinates)))

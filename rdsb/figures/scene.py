@@ -17,7 +17,8 @@ from rdsb.figures.sheet import Cell
 from rdsb.figures.views import View, view_of
 
 FEWEST_POINTS, MOST_POINTS = 2000, 6000
-PATHS = 150
+PATHS = 100
+OVERLAID, LAYERS = 1500, 3
 
 
 class Scene:
@@ -103,11 +104,25 @@ def points_cell(chart: Chart, points: np.ndarray, colour: str, title: str = "") 
 
     def show(axes: Axes) -> None:
         chart.show_points(axes, shown, colour)
-        if (outside := chart.outside(shown)) >= 0.005:
+        if (outside := chart.outside(shown)) >= 0.002:
             text = f"{outside:.1%} outside the frame"
             axes.text(0.02, 0.02, text, size=7, color=style.MUTED, transform=axes.transAxes)
 
     # Curves of points are scaled one by one, so each needs its own labels.
+    cell = chart_cell(chart, show, title)
+    return cell if chart.coloured else replace(cell, y_axis=show)
+
+
+def overlay_cell(chart: Chart, given: np.ndarray, generated: np.ndarray, title: str = "") -> Cell:
+    """Two clouds in one panel, scattered in alternate layers so that neither hides the other."""
+    clouds = {style.GIVEN: given, style.GENERATED: generated}
+
+    def show(axes: Axes) -> None:
+        for layer in range(LAYERS if chart.coloured else 1):
+            for colour, points in clouds.items():
+                shown = thinned(points, OVERLAID)[layer::LAYERS] if chart.coloured else points
+                chart.show_points(axes, shown, colour)
+
     cell = chart_cell(chart, show, title)
     return cell if chart.coloured else replace(cell, y_axis=show)
 

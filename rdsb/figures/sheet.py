@@ -182,7 +182,11 @@ class _Page:
         top, bottom = bands[0].top, bands[-1].bottom
         height = min(bottom - top, 2.4)
         axes = self.axes(self.width - COLOUR_BAR + 0.02, (top + bottom - height) / 2, 0.09, height)
-        ticks = LogLocator(numticks=6) if isinstance(scale.norm, LogNorm) else MaxNLocator(4)
+        ticks = (
+            LogLocator(numticks=6)
+            if isinstance(scale.norm, LogNorm)
+            else MaxNLocator(5, steps=[1, 2, 5, 10])
+        )
         bar = self.figure.colorbar(ScalarMappable(scale.norm, style.DENSITY), cax=axes, ticks=ticks)
         axes.yaxis.set_major_formatter(style.number)
         bar.minorticks_off()

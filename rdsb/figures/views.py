@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from rdsb.figures import coastlines
-from rdsb.figures.charts.base import Chart
+from rdsb.figures.charts.base import Chart, padded_range
 from rdsb.figures.charts.disc import Disc, poincare
 from rdsb.figures.charts.flat import Coordinate, Line, Plane
 from rdsb.figures.charts.maps import Map, Subject, map_of
@@ -58,7 +58,15 @@ class _Factor:
         return [f"{self.prefix}{symbol}{i}" for i in "₁₂₃₄₅₆₇"[:count]]
 
     def coordinates(self, names: list[str], read: Reader) -> list[Coordinate]:
-        return [Coordinate.spanning(n, _entry(read, i), self.points) for i, n in enumerate(names)]
+        """Axes that hold the points: all of one length, so that shapes are true, if that fits."""
+        ranges = np.array([padded_range(v) for v in read(self.points).T[: len(names)]])
+        middles, spans = ranges.mean(axis=1), ranges[:, 1] - ranges[:, 0]
+        if spans.max() < 3 * spans.min():
+            spans[:] = spans.max()
+        return [
+            Coordinate.between(name, _entry(read, i), middle - span / 2, middle + span / 2)
+            for i, (name, middle, span) in enumerate(zip(names, middles, spans, strict=True))
+        ]
 
 
 def view_of(spec: Spec, convention: Convention | None, points: np.ndarray) -> View:
@@ -141,7 +149,7 @@ def _sphere(factor: _Factor) -> View:
     if isinstance(factor.written, file_charts.Geographic):
         coast = coastlines.coastlines()
         note = coastlines.MISSING if coast is None else coastlines.CREDIT
-        subject = replace(subject, coastlines=coast, note=note)
+        subject = replace(subject, earth=True, coastlines=coast, note=note)
     chart = map_of(subject, factor.points)
     return View([chart], plain.coordinates, globe=chart)
 
@@ -158,10 +166,16 @@ def _hyperbolic(factor: _Factor) -> View:
 def _rotations(factor: _Factor) -> View:
     """Where a rotation carries each of the three axes, which determines it."""
 
-    def carried(axis: np.ndarray) -> Reader:
+    def carried(axis: int) -> Reader:
         def read(points: np.ndarray) -> np.ndarray:
-            w, v = np.split(factor.read(points), [1], axis=-1)
-            return axis + 2 * np.cross(v, np.cross(v, axis) + w * axis)
+            w, *v = np.moveaxis(factor.read(points), -1, 0).astype(float)
+            i, j, k = (axis + np.arange(3)) % 3
+            column = {
+                i: 1 - 2 * (v[j] ** 2 + v[k] ** 2),
+                j: 2 * (v[i] * v[j] + w * v[k]),
+                k: 2 * (v[i] * v[k] - w * v[j]),
+            }
+            return np.stack([column[0], column[1], column[2]], axis=-1)
 
         return read
 
@@ -179,7 +193,7 @@ def _rotations(factor: _Factor) -> View:
     note = "Each map shows where the rotations carry one axis."
     charts: list[Chart] = [
         map_of(Subject(carried(axis), f"{factor.prefix}{name} axis", note), factor.points)
-        for name, axis in zip("xyz", np.eye(3), strict=True)
+        for axis, name in enumerate("xyz")
     ]
     names = [f"{factor.prefix}rotation {name}" for name in "xyz"]
     return View(charts, factor.coordinates(names, rotation_vector))

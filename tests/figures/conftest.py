@@ -9,6 +9,8 @@ import pytest
 from rdsb.evaluation.gallery import Gallery
 from rdsb.figures import coastlines
 from rdsb.figures.results import RunResults
+from rdsb.marginals.files.charts import Geographic
+from rdsb.marginals.files.convention import Convention
 from rdsb.spec.load import parse_spec
 
 MOVIE_TIMES = np.linspace(0, 1, 21)
@@ -133,3 +135,15 @@ def island(tmp_path, monkeypatch):
     coastlines.coastlines.cache_clear()
     yield file
     coastlines.coastlines.cache_clear()
+
+
+@pytest.fixture(scope="session")
+def markup():
+    """Text that means something to HTML, JavaScript, mathtext, Markdown, LaTeX or a spreadsheet."""
+    return r"=1+1 </script><img src=x onerror=alert(1)> $\nosuch{a}$ *b* [c](d) | 5% & #_~^ {{7*7}}"
+
+
+@pytest.fixture(scope="session")
+def earth():
+    """The convention of a file of latitudes and longitudes."""
+    return Convention((Geographic(("lat", "lon"), "degrees"),), (0, 1), 2)

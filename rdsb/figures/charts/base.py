@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
-from functools import cached_property
+from collections.abc import Callable, Hashable
+from functools import cache, cached_property, partial
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,7 +12,7 @@ from matplotlib.colors import Normalize
 from matplotlib.patches import Polygon
 
 from rdsb.figures import style
-from rdsb.figures.bins import Bins, blur_matrix, histogram
+from rdsb.figures.bins import Bins, blur, histogram
 
 Extent = tuple[float, float, float, float]
 
@@ -28,6 +28,7 @@ class Chart(ABC):
     name = ""
     measure = "density"
     note = ""
+    stretch: float | np.ndarray = 1.0  # by row: how many bins across are as long as one bin up
     coloured = True  # whether densities are shown by colour, and so need a colour bar
     x_axis: Hashable = None
     y_axis: Hashable = None
@@ -68,7 +69,7 @@ class Chart(ABC):
         return np.full((self.y.count, self.x.count), self.x.width * self.y.width)
 
     def blur(self, image: np.ndarray, cells: float) -> np.ndarray:
-        return blur_matrix(self.y, cells) @ image @ blur_matrix(self.x, cells)
+        return blur(blur(image, self.x, cells * self.stretch).T, self.y, cells).T
 
     def mass(self, points: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """The share of the points in each bin."""
@@ -77,7 +78,11 @@ class Chart(ABC):
 
     def density(self, mass: np.ndarray, cells: float) -> np.ndarray:
         """Smoothed mass over smoothed area, so that edges and poles are not biased."""
-        return self.blur(mass, cells) / np.maximum(self.blur(self.areas, cells), 1e-300)
+        return self.blur(mass, cells) / self._blurred_areas(cells)
+
+    @cached_property
+    def _blurred_areas(self) -> Callable[[float], np.ndarray]:
+        return cache(partial(self.blur, self.areas))
 
     def outside(self, points: np.ndarray) -> float:
         """The share of the points that the chart does not show."""
@@ -101,7 +106,7 @@ class Chart(ABC):
 
     def show_points(self, axes: Axes, points: np.ndarray, colour: str) -> None:
         inches = axes.bbox.width / axes.figure.dpi
-        size = np.clip(42 * inches / np.sqrt(len(points)), 0.9, 3.0)
+        size = np.clip(34 * inches / np.sqrt(max(len(points), 1500)), 0.9, 3.0)
         x, y = self.project(self.locate(points)).T
         axes.plot(x, y, "o", ms=size, mew=0, color=colour, alpha=0.55, rasterized=True, zorder=3)
 
@@ -114,8 +119,9 @@ class Chart(ABC):
     def show_paths(self, axes: Axes, times: np.ndarray, paths: np.ndarray) -> None:
         x, y = self.trace(self.locate(paths)).T
         axes.plot(x, y, color=style.MUTED, lw=0.5, alpha=0.6, zorder=2.5)
-        self.show_points(axes, paths[:, -1], style.THIRD)
-        self.show_points(axes, paths[:, 0], style.GENERATED)
+        for end, colour in ((-1, style.THIRD), (0, style.GENERATED)):
+            x, y = self.project(self.locate(paths[:, end])).T
+            axes.plot(x, y, "o", ms=3.8, mew=0.4, mec="white", color=colour, zorder=3)
 
     def finish(self, axes: Axes) -> None:
         """Frame what has been shown."""

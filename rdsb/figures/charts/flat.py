@@ -8,13 +8,13 @@ from functools import cached_property
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 
 from rdsb.figures import style
 from rdsb.figures.bins import Bins
-from rdsb.figures.charts.base import Chart, padded_range
+from rdsb.figures.charts.base import Chart
 
 BINS = 160
 
@@ -28,13 +28,6 @@ class Coordinate:
     bins: Bins
     ticks: tuple[tuple[float, str], ...]
     unit: float = 1.0  # the manifold's length per unit of the axis
-
-    @classmethod
-    def spanning(
-        cls, name: str, read: Callable[[np.ndarray], np.ndarray], points: np.ndarray
-    ) -> Coordinate:
-        """A coordinate whose axis holds these points."""
-        return cls.between(name, read, *padded_range(read(points)))
 
     @classmethod
     def between(
@@ -70,6 +63,10 @@ class Coordinate:
     def label(self, axis: Axis) -> None:
         axis.set_ticks([value for value, _ in self.ticks], [text for _, text in self.ticks])
         axis.set_label_text(self.name)
+        if self.bins.periodic:  # Labels at the very ends would run into those of the next panel.
+            first, *_, last = (tick.label1 for tick in axis.get_major_ticks())
+            first.set(**({"ha": "left"} if isinstance(axis, XAxis) else {"va": "bottom"}))
+            last.set(**({"ha": "right"} if isinstance(axis, XAxis) else {"va": "top"}))
 
 
 class Plane(Chart):
@@ -107,8 +104,8 @@ class Line(Chart):
     coloured = False
     y_axis = "density"
 
-    def __init__(self, across: Coordinate) -> None:
-        self.across = across
+    def __init__(self, across: Coordinate, bare: bool = False) -> None:
+        self.across, self.bare = across, bare
         self.x, self.y = across.bins, Bins(0.0, 1.0, 1)
         self.name, self.x_axis = across.name, across.key
 
@@ -125,7 +122,7 @@ class Line(Chart):
         return np.stack([values, np.full_like(values, 0.5)], axis=-1)
 
     def show_points(self, axes: Axes, points: np.ndarray, colour: str) -> None:
-        self._curve(axes, self.density(self.mass(points), 1.5), colour)
+        self._curve(axes, self.density(self.mass(points), 2.0), colour)
 
     def show_density(self, axes: Axes, density: np.ndarray, norm: Normalize) -> None:
         self._curve(axes, density, style.GENERATED)
@@ -140,6 +137,9 @@ class Line(Chart):
     def decorate(self, axes: Axes) -> None:
         self.across.label(axes.xaxis)
         axes.spines[["top", "right"]].set_visible(False)
+        if self.bare:
+            axes.spines["left"].set_visible(False)
+            axes.set_yticks([])
 
     def finish(self, axes: Axes) -> None:
         self.decorate(axes)
@@ -147,7 +147,8 @@ class Line(Chart):
         axes.set_ylim(bottom=0)
 
     def _curve(self, axes: Axes, density: np.ndarray, colour: str) -> None:
-        axes.fill_between(self.x.centres, density[0], color=colour, alpha=0.18, lw=0)
+        if not axes.lines:  # Two fills would mix to grey.
+            axes.fill_between(self.x.centres, density[0], color=colour, alpha=0.2, lw=0)
         axes.plot(self.x.centres, density[0], color=colour, lw=1.1)
         axes.set_ylabel("density")
         axes.locator_params(axis="y", nbins=4)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,15 +10,17 @@ from functools import cached_property
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from rdsb.figures import style
-from rdsb.figures.bins import Bins, blur_matrix
+from rdsb.figures.bins import Bins
 from rdsb.figures.charts.base import Chart, Extent, joined, padded_range
 
-WIDEST_REGION = np.radians(70)
+WIDEST_REGION, POLAR = np.radians([65, 80])
+STRAYS = 0.004  # the share of the points that a regional map may leave out
 
 
-def unit_vectors(longitude: np.ndarray, latitude: np.ndarray) -> np.ndarray:
+def unit_vectors(longitude: ArrayLike, latitude: ArrayLike) -> np.ndarray:
     """Directions from angles in radians."""
     longitude, latitude = np.broadcast_arrays(longitude, latitude)
     ring = np.cos(latitude)
@@ -37,18 +40,37 @@ class Subject:
     read: Callable[[np.ndarray], np.ndarray]
     name: str = ""
     note: str = ""
+    earth: bool = False
     coastlines: np.ndarray | None = None  # unit vectors, broken by NaN
 
 
 def map_of(subject: Subject, points: np.ndarray) -> Map:
     """The map that suits these points."""
     directions = subject.read(points)
-    longitude, latitude = angles(directions.mean(axis=0))
-    nearness = directions @ unit_vectors(longitude, latitude)
-    if np.quantile(nearness, 0.002) > np.cos(WIDEST_REGION):
-        return Region(subject, float(longitude), float(latitude), directions)
-    # Turn the globe only for points that gather round the usual seam.
-    return Globe(subject, np.pi if directions[:, 0].mean() < -0.35 else 0.0)
+    centre = _middle(directions)
+    near = directions @ centre > np.cos(WIDEST_REGION)
+    if near.mean() > 1 - STRAYS:
+        longitude, latitude = map(float, angles(centre))
+        if abs(latitude) > POLAR:  # as in an atlas, with Greenwich to the south or the north
+            longitude, latitude = 0.0, np.copysign(np.pi / 2, latitude)
+        return Region(subject, longitude, latitude, directions[near])
+    # The Earth is turned for points that gather round its usual seam.
+    return Globe(subject, np.pi if subject.earth and directions[:, 0].mean() < -0.35 else 0.0)
+
+
+def _middle(directions: np.ndarray) -> np.ndarray:
+    """The direction half way across the cloud, which for a lopsided one is not its mean."""
+    east, north, centre = basis = _basis(*angles(directions.mean(axis=0)))
+    x, y, z = basis @ directions.T
+    offsets = [np.arctan2(x, z), np.arcsin(y.clip(-1, 1))]
+    across, up = np.quantile(offsets, [STRAYS, 1 - STRAYS], axis=1).mean(axis=0)
+    return unit_vectors(across, up) @ np.stack([centre, east, north])
+
+
+def _basis(longitude: ArrayLike, latitude: ArrayLike) -> np.ndarray:
+    """East, north and up at a place."""
+    up, east = unit_vectors(longitude, latitude), unit_vectors(np.add(longitude, np.pi / 2), 0)
+    return np.stack([east, np.cross(up, east), up])
 
 
 class Map(Chart):
@@ -59,9 +81,9 @@ class Map(Chart):
     def __init__(self, subject: Subject) -> None:
         self.subject, self.name, self.note = subject, subject.name, subject.note
 
+    @abstractmethod
     def place(self, directions: np.ndarray) -> np.ndarray:
         """The coordinates of directions."""
-        raise NotImplementedError
 
     def locate(self, points: np.ndarray) -> np.ndarray:
         return self.place(self.subject.read(points))
@@ -90,6 +112,7 @@ class Globe(Map):
 
     x = Bins(-np.pi, np.pi, 360, periodic=True)
     y = Bins(-np.pi / 2, np.pi / 2, 180)
+    stretch = 1 / np.cos(y.centres)[:, None]
 
     def __init__(self, subject: Subject, meridian: float) -> None:
         super().__init__(subject)
@@ -117,14 +140,7 @@ class Globe(Map):
 
     @cached_property
     def areas(self) -> np.ndarray:
-        return super().areas * np.cos(self.y.centres)[:, None]
-
-    def blur(self, image: np.ndarray, cells: float) -> np.ndarray:
-        # Cells narrow towards the poles, so the same length spans more of them.
-        widths = cells * self.x.width / np.cos(self.y.centres)[:, None]
-        damping = np.exp(-0.5 * np.minimum((widths * np.arange(self.x.count // 2 + 1)) ** 2, 80))
-        along_parallels = np.fft.irfft(np.fft.rfft(image) * damping).clip(0)
-        return blur_matrix(self.y, cells) @ along_parallels
+        return super().areas / self.stretch
 
     def raster(self, density: np.ndarray) -> np.ndarray:
         rows, columns = self._pixels
@@ -165,9 +181,7 @@ class Region(Map):
     ) -> None:
         super().__init__(subject)
         self.longitude = longitude
-        centre = unit_vectors(np.array(longitude), np.array(latitude))
-        east = np.array([-np.sin(longitude), np.cos(longitude), 0.0])
-        self.basis = np.stack([east, np.cross(centre, east), centre])
+        self.basis = _basis(longitude, latitude)
         ranges = np.array([padded_range(values) for values in self.place(directions).T])
         middle, (width, height) = ranges.mean(axis=1), ranges[:, 1] - ranges[:, 0]
         sides = np.array([max(width, height), max(height, 0.55 * width)])
@@ -178,7 +192,7 @@ class Region(Map):
         self.x_axis = self.y_axis = (longitude, latitude, self.extent)
 
     def place(self, directions: np.ndarray) -> np.ndarray:
-        local = directions @ self.basis.T
+        local = np.einsum("...j,ij->...i", directions, self.basis)
         # The far side is stretched round the rim, where a short line would cross the map.
         height = np.where(local[..., 2:] > -0.9, local[..., 2:], np.nan)
         return local[..., :2] * np.sqrt(2 / (1 + height))
@@ -186,8 +200,9 @@ class Region(Map):
     def decorate(self, axes: Axes) -> None:
         meridians, parallels = self._graticule
         self.draw_ground(axes, joined([*meridians.values(), *parallels.values()]))
-        axes.set_xticks(*self._crossings(meridians, along=0))
-        positions, labels = self._crossings(parallels, along=1)
+        width, height = axes.bbox.size / axes.figure.dpi
+        axes.set_xticks(*self._crossings(meridians, along=0, room=0.55 / width))
+        positions, labels = self._crossings(parallels, along=1, room=0.2 / height)
         axes.set_yticks(positions, labels)
         for label, line in parallels.items():
             x, y = line[len(line) // 2]
@@ -232,8 +247,13 @@ class Region(Map):
         }
         return meridians, parallels
 
-    def _crossings(self, lines: dict[str, np.ndarray], along: int) -> tuple[list, list[str]]:
-        """Where lines cross the bottom of the frame (`along` = 0) or its left side (1)."""
+    def _crossings(
+        self, lines: dict[str, np.ndarray], along: int, room: float
+    ) -> tuple[list, list[str]]:
+        """Where lines cross the bottom of the frame (`along` = 0) or its left side (1).
+
+        Crossings are kept apart by `room`, as a share of that side, so that their labels fit.
+        """
         side, edge = (self.x, self.y.low) if along == 0 else (self.y, self.x.low)
         found: dict[str, float] = {}
         for label, line in lines.items():
@@ -241,8 +261,8 @@ class Region(Map):
             for i in np.nonzero(gap[:-1] * gap[1:] < 0)[0]:
                 share = gap[i] / (gap[i] - gap[i + 1])
                 position = line[i, along] + share * (line[i + 1, along] - line[i, along])
-                room = side.span * (0.3 if along == 0 else 0.12)
-                if side.holds(position) and all(abs(position - p) > room for p in found.values()):
+                clear = all(abs(position - other) > room * side.span for other in found.values())
+                if clear and side.holds(position):
                     found.setdefault(label, position)
         return list(found.values()), list(found)
 
@@ -250,8 +270,7 @@ class Region(Map):
 def _round_degrees(radians: np.ndarray) -> np.ndarray:
     low, high = np.degrees(radians[[0, -1]])
     if high - low > 75:
-        step = 60 if high - low > 200 else 30
-        return step * np.arange(np.floor(low / step), np.ceil(high / step) + 1)
+        return 30 * np.arange(np.floor(low / 30), np.ceil(high / 30) + 1)
     return np.asarray(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high))
 
 

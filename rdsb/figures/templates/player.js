@@ -91,7 +91,7 @@ function globe(stage, times) {
   let held = null;
   canvas.onpointerdown = (event) => {
     held = event;
-    if (event.isTrusted) canvas.setPointerCapture(event.pointerId);
+    canvas.setPointerCapture(event.pointerId);
   };
   canvas.onpointerup = canvas.onpointercancel = () => (held = null);
   canvas.onpointermove = (event) => {
