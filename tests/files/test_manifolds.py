@@ -5,6 +5,7 @@ import zipfile
 import numpy as np
 import pytest
 
+from rdsb import registry
 from rdsb.errors import InputError
 
 HALF = np.sqrt(0.5)
@@ -128,3 +129,12 @@ def test_centre_and_spread(load, manifold, content, centre, spread, units):
     summary = load(content, manifold).summary()
     assert summary["centre"] == pytest.approx(centre, abs=1e-9)
     assert (summary["spread"], summary["spread_units"]) == (pytest.approx(spread, rel=1e-5), units)
+
+
+def test_a_registered_manifold_judges_its_own_points(load, monkeypatch):
+    from rdsb.geometry.sphere import Sphere
+
+    monkeypatch.setitem(registry._factories["manifold"], "ring", lambda: Sphere(1))
+    np.testing.assert_allclose(load("0.603,0.804\n", "ring").points, [[0.6, 0.8]], atol=1e-12)
+    with pytest.raises(InputError, match="not a point of ring"):
+        load("3,4\n", "ring")

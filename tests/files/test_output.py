@@ -135,8 +135,3 @@ def test_formulas_stay_text_and_numbers_stay_numbers():
         assert as_text(cell) == "'" + cell
     for cell in ["-1.5", "+2", "-1e-05", "-3,5", "a=b", ""]:
         assert as_text(cell) == cell
-
-
-def test_an_unwritable_place(load, tmp_path):
-    with pytest.raises(InputError, match="cannot be written"):
-        write_points(tmp_path / "absent" / "out.csv", [], load("lat,lon\n1,2\n").convention)

@@ -32,6 +32,7 @@ SAME_TABLE = {
     "units row": "name,lat,lon\n-,degrees_north,degrees_east\n" + BODY,
     "header over two lines": 'name,"Latitude\n(deg)","Longitude\n(deg)"\n' + BODY,
     "prefixed names": "name,pickup_latitude,pickup_longitude\n" + BODY,
+    "camel case": "name,startLatitudeDegrees,startLongitudeDegrees\n" + BODY,
     "trailing separators": PLAIN.replace("\n", ",\n"),
     "short rows": "name,lat,lon,note\n" + BODY,
     "joined files": PLAIN.replace("c,", "name,lat,lon\nc,"),
@@ -59,7 +60,7 @@ def test_one_table_saved_in_many_ways(load, content):
 @pytest.mark.parametrize("separator", [",", ";", "\t", " ", ", "])
 @pytest.mark.parametrize("above", ["", "# from a survey\n", "A survey\n\n", "n,p,q\n", "0,1,2\n"])
 def test_positions_keep_the_first_row(load, separator, above):
-    content = (above + BODY).replace(",", separator)
+    content = (above + BODY.replace("120", "120.0")).replace(",", separator)
     for text in [content] + [content.replace(".", ",")] * ("," not in separator):
         dataset = load(text, columns={"latitude": 1, "longitude": 2})
         np.testing.assert_allclose(degrees(dataset), PLACES)
@@ -90,13 +91,15 @@ def test_numbers_in_text_do_not_shift_positions(load):
         (PLAIN, {"units": "radians"}, "no latitude in radians"),
         (PLAIN.replace("lat", "lat (deg)"), {"units": "radians"}, "header says degrees"),
         (PLAIN.replace("lon", "lon (°W)"), {}, "counts west"),
+        ("Latitude N,Longitude W\n10,20\n", {"columns": dict(latitude=0, longitude=1)}, "west"),
+        ("10x,20y\n1.5,2\n", {"columns": {"latitude": 0, "longitude": 1}}, "line 1"),
         (PLAIN.replace("48.5", "4x"), {}, "line 2, column 'lat': '4x'"),
         (PLAIN.replace("48.5,9.25", "NA,NA"), {}, "line 2, column 'lat'"),
         ("NA,NA\n1.5,2\n3.5,4\n", {"columns": {"latitude": 0, "longitude": 1}}, "line 1"),
         (PLAIN.replace("-33.75", "-33.75S"), {}, "line 3"),
         (PLAIN.replace("48.5", "48.5E"), {}, "line 2"),
         (PLAIN.replace("9.25", "9:15:00"), {}, "line 2"),
-        (PLAIN.replace("48.5", "48,5"), {}, "line 2: it has 4 cells"),
+        (PLAIN.replace("48.5", "48,5"), {}, "line 2: the number of cells is 4"),
         (PLAIN.replace("b,", '"b,').replace("c,", 'c",'), {}, "line 3: a quotation mark"),
         ("lat,lon\n#N/A,3\n10,20\n", {}, "line 2"),
         ("lat,lon\n" + "0.5,3.1\n" * 20, {}, "degrees or in radians"),

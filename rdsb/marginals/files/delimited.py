@@ -93,7 +93,7 @@ class DelimitedText:
                 if not self._is_data(row, line, coordinates):
                     continue
                 if not fits(row, width, separator):
-                    flaws[len(lines)] = f"it has {len(row)} cells, where {width} are expected"
+                    flaws[len(lines)] = f"the number of cells is {len(row)}, not {width}"
                 row += [""] * (width - len(row))
             lines.append(line)
             last_rows.append(row)

@@ -1,7 +1,9 @@
 """GeoJSON points as a table: longitude, latitude, any third coordinate, then the properties."""
 
+import gc
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -23,8 +25,9 @@ class GeoJson:
         self._properties: list[dict[str, Any]] = []
         self._features: list[int] = []
         self._flaws: dict[int, str] = {}
-        for number, feature in enumerate(_features(text, source), start=1):
-            self._add(number, feature if isinstance(feature, dict) else {})
+        with _collector_paused():
+            for number, feature in enumerate(_features(text, source), start=1):
+                self._add(number, feature if isinstance(feature, dict) else {})
         self._axes = 3 if any(len(position) > 2 for position in self._positions) else 2
         self._keys = list({key: None for row in self._properties for key in row})
         require_at_most(len(self._keys), MAX_COLUMNS, "properties", source)
@@ -58,6 +61,18 @@ class GeoJson:
         if all(type(value) is float for value in values):
             return np.array(values, float)
         return np.array(list(map(_text, values)), TEXT)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """JSON has no cycles, and searching its millions of objects for them doubles the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _features(text: str, source: str) -> list[Any]:

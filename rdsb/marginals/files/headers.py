@@ -11,11 +11,14 @@ from rdsb.errors import InputError
 
 Column = str | int
 
+_LONGEST_NAME = 200
 _DEGREES = r"°|(?<![a-z])(?:deg|degs|degrees?|dd|grados|degrés)(?![a-z])"
 _RADIANS = r"(?<![a-z])(?:rad|rads|radians?)(?![a-z])"
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
-_ANGLE_SUFFIX = re.compile(rf"(?:\b(?:in|decimal) )?(?:{_DEGREES}|{_RADIANS}).*")
-_WEST_OR_SOUTH = re.compile(r"(?:°|(?:deg|degrees?)[ _]|[(\[]) *(?:w|west|s|south) *[)\]]?$")
+_ANGLE_SUFFIX = re.compile(
+    rf"(?:\bin )?(?:\bdecimal )?(?:{_DEGREES}|{_RADIANS})[ _]?(?:[news]|north|east|west|south)?\W*$"
+)
+_WEST_OR_SOUTH = re.compile(r"(?:[ °(\[]|deg_|degrees?_)(?:w|west|s|south) ?[)\]]?$")
 
 
 def fold(text: str) -> str:
@@ -26,7 +29,8 @@ def fold(text: str) -> str:
 @lru_cache(maxsize=4096)
 def words(name: str) -> tuple[str, ...]:
     """The words of a name, less its units: "Start_Lat (deg)" gives ("start", "lat")."""
-    bare = _ANGLE_SUFFIX.sub("", _BRACKETED.sub(" ", fold(name)))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:_LONGEST_NAME])
+    bare = _ANGLE_SUFFIX.sub("", _BRACKETED.sub(" ", fold(spaced)))
     return tuple(re.findall(r"[^\W_]+", bare))
 
 

@@ -63,8 +63,14 @@ def find_layout(head: list[str], source: str, recognise: Recogniser) -> Layout:
         widest = max((len(row.cells) for row in rows), default=0)
         require_at_most(widest, MAX_COLUMNS, "columns", source)
     found = [_by_names(rows, separator, recognise) for separator, rows in readings.items()]
-    if not any(found):
-        found = [_by_numbers(rows, separator) for separator, rows in readings.items()]
+    if not any(named and named.score for named in found):
+        # Names over rows that are all bad are still the header, if they use the rows' separator.
+        numeric = [_by_numbers(rows, separator) for separator, rows in readings.items()]
+        if any(numeric):
+            found = [
+                named._replace(score=block.score) if named and block else block
+                for named, block in zip(found, numeric, strict=True)
+            ]
     if not any(found):
         raise InputError(
             f"{source}: found no rows of numbers. Expected delimited text (such as CSV), GeoJSON, "
@@ -177,8 +183,10 @@ def _first_data_row(rows: list[_Row], start: int, numeric: set[int]) -> int:
     """Step back over damaged rows, so that they are reported and not taken for titles."""
     while start and not rows[start - 1].commented:
         cells = [cell for column, cell in enumerate(rows[start - 1].cells) if column in numeric]
-        absent = len(cells) == len(numeric) and all(fold(cell) in MISSING for cell in cells)
-        if not (absent or any(map(is_number, cells))):
+        damaged = len(cells) == len(numeric) and all(
+            fold(cell) in MISSING or cell.lstrip("+-")[:1].isdigit() for cell in cells
+        )
+        if not (damaged or any(map(is_number, cells))):
             break
         start -= 1
     return start
@@ -189,9 +197,9 @@ def _header_above(
 ) -> tuple[list[str], int]:
     """The names above a block of numbers, if any, and the index of the row below them."""
     counting = [str(position) for position in range(width)]
-    if rows[start].cells in (counting, ["", *counting[:-1]]) and any(
-        not cell.isdigit() for row in rows[start + 1 : start + 2] for cell in row.cells
-    ):
+    last_cells = [row.cells[-1] for row in rows[start + 1 :]]
+    only_floats_follow = last_cells and not any(cell.lstrip("-").isdigit() for cell in last_cells)
+    if rows[start].cells in (counting, ["", *counting[:-1]]) and only_floats_follow:
         return [""] * width, start + 1  # pandas heads unnamed columns with their positions
     for index in reversed(range(start)):
         names = _names(rows[index], separator)

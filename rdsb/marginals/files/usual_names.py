@@ -9,12 +9,12 @@ from rdsb.marginals.files.rotations import EulerAngles, Quaternion, RotationMatr
 
 _LATITUDE = re.compile(
     r"(?:decimal|gps|geo|y)?(?:lat|latitude|latitud|latitudine|breite|breitengrad|широта|纬度|緯度)"
-    r"(?:dd|deg|dec|decimal|n|north|wgs84)?"
+    r"(?:dd|deg|degrees|dec|decimal|n|north|wgs84)?"
 )
 _LONGITUDE = re.compile(
     r"(?:decimal|gps|geo|x)?"
     r"(?:lon|long|lng|longitude|longitud|longitudine|l(?:ae|ä|xe4)nge(?:ngrad)?|долгота|经度|経度)"
-    r"(?:dd|deg|dec|decimal|e|east|wgs84)?"
+    r"(?:dd|deg|degrees|dec|decimal|e|east|wgs84)?"
 )
 _TORSIONS = {
     2: ["phi", "psi"],

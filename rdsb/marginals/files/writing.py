@@ -9,7 +9,6 @@ from typing import TextIO
 
 import numpy as np
 
-from rdsb.errors import InputError
 from rdsb.marginals.files.convention import Convention
 from rdsb.marginals.files.points import PointTable
 
@@ -93,11 +92,6 @@ def _write_rows(stream: TextIO, rows: Iterable[Iterable[str]]) -> None:
 
 @contextmanager
 def _open_csv(path: Path, names: list[str]) -> Iterator[TextIO]:
-    try:
-        with open(path, "w", encoding="utf-8", newline="") as stream:
-            _write_rows(stream, [map(as_text, names)])
-            yield stream
-    except OSError as error:
-        raise InputError(
-            f"{path}: cannot be written ({error.strerror}). Choose another place for the output."
-        ) from None
+    with open(path, "w", encoding="utf-8", newline="") as stream:
+        _write_rows(stream, [map(as_text, names)])
+        yield stream
