@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,9 @@ from rdsb.figures.results import RunResults
 from rdsb.figures.sheet import Cell, Row, Sheet, shortened
 from rdsb.figures.summaries import number_at
 
+# Lines differ by more than colour, for grey print.
 MARKERS = "osD^vPX"
+DASHES = ((5, 2), (2.5, 1.5), (6, 1.5, 1, 1.5), (1, 1.5))
 
 
 @dataclass(frozen=True)
@@ -44,13 +47,13 @@ def curves_cell(
     title: str, axis: str, curves: Sequence[Curve], rules: Sequence[Rule] = (), log: bool = False
 ) -> Cell:
     def draw(axes: Axes) -> None:
-        handles = [_draw_curve(axes, curve, MARKERS[i % 7]) for i, curve in enumerate(curves)]
-        handles += [_draw_rule(axes, rule) for rule in rules]
+        handles = [_draw_curve(axes, curve, mark) for curve, mark in zip(curves, cycle(MARKERS))]
+        handles += [_draw_rule(axes, rule, dashes) for rule, dashes in zip(rules, cycle(DASHES))]
         last = max((max(curve.iterations) for curve in curves), default=1)
         values = [value for curve in curves for value in curve.values] + [r.value for r in rules]
         _frame(axes, axis, last, log and min(values, default=0) > 0)
         # Labels are passed by hand, as matplotlib would drop one that starts with "_".
-        _legend(axes, handles, [line.label for line in (*curves, *rules)])
+        _legend(axes, handles, [c.label for c in curves] + [rule.label for rule in rules])
 
     return Cell(draw, 0.72, title, "iteration", draw)
 
@@ -67,12 +70,12 @@ def _draw_curve(axes: Axes, curve: Curve, marker: str) -> Any:
     return axes.plot(curve.iterations, curve.values, color=curve.colour, markevery=every, **look)[0]
 
 
-def _draw_rule(axes: Axes, rule: Rule) -> Any:
+def _draw_rule(axes: Axes, rule: Rule, dashes: tuple[float, ...]) -> Any:
     if rule.spread:
         low, high = rule.value - rule.spread, rule.value + rule.spread
         axes.axhspan(low, high, color=rule.colour, alpha=0.12, lw=0)
     axes.update_datalim([(1, rule.value)])
-    return axes.axhline(rule.value, color=rule.colour, lw=1.1, ls=(0, (5, 2)), zorder=1.8)
+    return axes.axhline(rule.value, color=rule.colour, lw=1.1, ls=(0, dashes), zorder=1.8)
 
 
 def _frame(axes: Axes, axis: str, last: int, log: bool) -> None:
@@ -91,7 +94,7 @@ def _frame(axes: Axes, axis: str, last: int, log: bool) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
     margin = max(0.3, 0.03 * last)
     axes.set(xlabel="IPF iteration", xlim=(1 - margin, last + margin))
-    axes.set_ylabel(shortened(axis, axes.bbox.height / axes.figure.dpi + 0.3))
+    axes.set_ylabel(shortened(axis, style.inches(axes)[1] + 0.3))
     axes.grid(axis="y")
     axes.spines[["top", "right"]].set_visible(False)
 
@@ -100,7 +103,7 @@ def _legend(axes: Axes, handles: list[Any], labels: list[str]) -> None:
     """Put the legend in room that is made for it above the curves."""
     if not labels:
         return
-    width, height = axes.bbox.size / axes.figure.dpi
+    width, height = style.inches(axes)
     labels = [shortened(label, 1.15 * (width - 0.45)) for label in labels]
     columns = max(1, int(width / (0.5 + 0.058 * max(map(len, labels)))))
     share = min(0.6, (0.145 * np.ceil(len(labels) / columns) + 0.08) / height)

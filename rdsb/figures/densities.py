@@ -68,6 +68,9 @@ class Density:
         return Cell(draw, self.chart.aspect, self.title, self.chart.x_axis, self.chart.y_axis)
 
 
+Panel = Cell | Density
+
+
 def scale_of(densities: Sequence[Density]) -> Scale:
     """One scale for all: linear, or logarithmic where they span too much for that."""
     peaks, typical = np.array([(d.values.max(), d.level(0.25)) for d in densities]).T
@@ -79,7 +82,7 @@ def scale_of(densities: Sequence[Density]) -> Scale:
     return Scale(LogNorm(np.clip(bottom, top / 1e6, top / 100), top), label)
 
 
-def shaded(rows: Sequence[tuple[str, Sequence[Cell | Density]]]) -> list[Row]:
+def shaded(rows: Sequence[tuple[str, Sequence[Panel]]]) -> list[Row]:
     """Labelled rows of panels, with one scale for all the densities of the same quantity."""
     # A row has room for one colour bar, so its densities all follow its first.
     keys = [

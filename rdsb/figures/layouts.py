@@ -12,7 +12,7 @@ from rdsb.errors import InputError
 from rdsb.figures import style
 from rdsb.figures.charts.base import Chart
 from rdsb.figures.curves import Curve, Rule, curves_cell
-from rdsb.figures.densities import Density, shaded
+from rdsb.figures.densities import Density, Panel, shaded
 from rdsb.figures.scene import Scene, as_many, notes, points_cell, untitled
 from rdsb.figures.sheet import Cell, Sheet
 from rdsb.figures.summaries import Group, Results, groups, picked, require_metric, summarise
@@ -44,18 +44,17 @@ class _Figure:
         self.colours: dict[str, str] = {}
 
     def sheet(self, layout: FigureLayout) -> Sheet:
-        rows: list[tuple[str, list[Cell | Density]]] = []
+        rows: list[tuple[str, list[Panel]]] = []
         above: list[str] = []
         for row in layout.rows:
-            cells: list = [cell for panel in row.panels for cell in self._cells(panel)]
+            cells = [cell for panel in row.panels for cell in self._cells(panel)]
             titles = [cell.title for cell in cells]
-            repeated = titles == above and all(isinstance(cell, Density) for cell in cells)
-            rows.append((row.label or "", [*untitled(cells)] if repeated else cells))
+            rows.append((row.label or "", untitled(cells) if titles == above else cells))
             above = titles
         width = min(10.0, 4.5 * max(len(cells) for _, cells in rows) + 1)
         return Sheet(shaded(rows), layout.title or "", notes(self.charts), width)
 
-    def _cells(self, panel: PicturePanel | MetricPanel) -> list[Cell | Density]:
+    def _cells(self, panel: PicturePanel | MetricPanel) -> list[Panel]:
         if isinstance(panel, MetricPanel):
             return [self._metric(panel)]
         runs, title = picked(panel, self.results), panel.title or ""

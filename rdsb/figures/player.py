@@ -36,17 +36,16 @@ def _globe(chart: Map, frames: np.ndarray, data: np.ndarray) -> dict[str, Any]:
     """A globe that starts facing the data, and close to them if they are regional."""
     mean = data.mean(axis=0)
     longitude, latitude = angles(mean)
-    if np.linalg.norm(mean) < 0.15:
-        longitude, latitude = np.radians([20, 20])
-    reach = np.quantile(np.linalg.norm(data - mean, axis=-1), 0.995)
-    whole = np.quantile(np.linalg.norm(frames - mean, axis=-1), 0.995)
+    if np.linalg.norm(mean) < 0.7:  # spread over the world, which is best known from the side
+        latitude = np.radians(25)
+    reach = max(np.quantile(np.linalg.norm(p - mean, axis=-1), 0.995) for p in (data, frames))
     return {
         "kind": "globe",
         "frames": _packed(frames),
         "data": _packed(data),
         "longitude": float(longitude),
         "latitude": float(latitude),
-        "zoom": float(np.clip(0.9 / max(whole, reach, 1e-5), 1, None)),
+        "zoom": float(np.clip(0.9 / max(reach, 1e-5), 1, None)),
         "coast": chart.subject.coastlines is not None,
     }
 

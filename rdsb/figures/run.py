@@ -13,7 +13,7 @@ from rdsb.figures.animation import write_animation
 from rdsb.figures.charts.base import Chart
 from rdsb.figures.charts.flat import Line, Plane
 from rdsb.figures.curves import convergence
-from rdsb.figures.densities import Density, shaded
+from rdsb.figures.densities import Density, Panel, shaded
 from rdsb.figures.results import RunResults
 from rdsb.figures.scene import Scene, as_many, notes, overlay_cell, points_cell, untitled
 from rdsb.figures.sheet import Cell, Row, Sheet
@@ -56,6 +56,7 @@ def _pictures(scene: Scene) -> Iterator[tuple[str, Sheet]]:
 def interpolation(scene: Scene) -> Sheet:
     """The law of the bridge at five times, over the exact one where that is known."""
     charts = scene.wide.charts
+    rows: list[tuple[str, Sequence[Panel]]]
     if len(charts) > 1:
         rows = [("" if isinstance(c, Plane | Line) else c.name, scene.frames(c)) for c in charts]
         note = "Densities of the paths from the prior (right) to the data (left)."

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 
 from rdsb.figures import style
 from rdsb.figures.charts.base import Chart
-from rdsb.figures.densities import Density
+from rdsb.figures.densities import Density, Panel
 from rdsb.figures.results import RunResults
 from rdsb.figures.sheet import Cell
 from rdsb.figures.views import View, view_of
@@ -139,8 +139,8 @@ def thinned(points: np.ndarray, count: int) -> np.ndarray:
     return points[np.random.default_rng(0).choice(len(points), count, replace=False)]
 
 
-def untitled(densities: Iterable[Density]) -> list[Density]:
-    return [replace(density, title="") for density in densities]
+def untitled(panels: Iterable[Panel]) -> list[Panel]:
+    return [replace(panel, title="") for panel in panels]
 
 
 def notes(charts: Iterable[Chart], *others: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
 INK = "#1f2933"
@@ -63,9 +64,14 @@ SETTINGS: dict[Any, Any] = {
 }
 
 
-def number(value: float, _position: int | None = None) -> str:
+def number(value: float, _position: float = 0) -> str:
     """A tick label, in plain text and with a true minus sign."""
     return f"{value + 0.0:.7g}".replace("-", "−")
+
+
+def inches(axes: Axes) -> tuple[float, float]:
+    """The width and height of a panel, to which marks and labels are fitted."""
+    return axes.bbox.width / axes.figure.dpi, axes.bbox.height / axes.figure.dpi
 
 
 def series(index: int) -> str:

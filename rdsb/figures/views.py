@@ -116,7 +116,7 @@ def _paired(coordinates: list[Coordinate]) -> View:
     pairs = [coordinates[i : i + 2] for i in range(0, len(coordinates), 2)][:MOST_CHARTS]
     if len(coordinates) > 2 and len(pairs[-1]) == 1:
         pairs[-1] = coordinates[-2:]
-    return View([Plane(*pair) if len(pair) == 2 else Line(*pair) for pair in pairs], coordinates)
+    return View([Plane(*pair) if len(pair) == 2 else Line(pair[0]) for pair in pairs], coordinates)
 
 
 def _plain(factor: _Factor) -> View:
@@ -169,7 +169,7 @@ def _rotations(factor: _Factor) -> View:
     def carried(axis: int) -> Reader:
         def read(points: np.ndarray) -> np.ndarray:
             w, *v = np.moveaxis(factor.read(points), -1, 0).astype(float)
-            i, j, k = (axis + np.arange(3)) % 3
+            i, j, k = axis, (axis + 1) % 3, (axis + 2) % 3
             column = {
                 i: 1 - 2 * (v[j] ** 2 + v[k] ** 2),
                 j: 2 * (v[i] * v[j] + w * v[k]),

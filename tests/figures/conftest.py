@@ -131,6 +131,7 @@ def island(tmp_path, monkeypatch):
     file.parent.mkdir()
     file.write_text(json.dumps({"features": [{"geometry": {"coordinates": shore}}]}))
     monkeypatch.setenv("RDSB_DATA_DIR", str(file.parent))
+    monkeypatch.setenv("RDSB_OFFLINE", "1")
     monkeypatch.setattr(coastlines, "SHA256", hashlib.sha256(file.read_bytes()).hexdigest())
     coastlines.coastlines.cache_clear()
     yield file

@@ -5,6 +5,7 @@ import json
 import re
 from dataclasses import replace
 from html import unescape
+from pathlib import Path
 from xml.etree import ElementTree
 
 import matplotlib
@@ -60,6 +61,13 @@ def table(runs='{ spec = "sweep.toml" }', columns=NLL, more=""):
 def figure(*rows, name="maps", more=""):
     panels = (f"[[figures.{name}.rows]]\npanels = [{row}]\n" for row in rows)
     return f"[figures.{name}]\n{more}\n{''.join(panels)}"
+
+
+def add_exact_bridge(results):
+    (runs,), grid = results.values(), sphere_quadrature(24)
+    density = np.full((5, *grid.areas.shape), 1 / (4 * np.pi))
+    solution = {"exact_points": grid.points, "exact_areas": grid.areas, "exact_density": density}
+    runs[0] = replace(runs[0], gallery=replace(runs[0].gallery, **solution))
 
 
 def read_csv(path):
@@ -197,10 +205,7 @@ def test_every_kind_of_picture_is_drawn(load, results, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="has no exact bridge"):
         build_layout(layout, results, tmp_path)
 
-    (runs,), grid = results.values(), sphere_quadrature(24)
-    density = np.full((5, *grid.areas.shape), 1 / (4 * np.pi))
-    solution = {"exact_points": grid.points, "exact_areas": grid.areas, "exact_density": density}
-    runs[0] = replace(runs[0], gallery=replace(runs[0].gallery, **solution))
+    add_exact_bridge(results)
     rows = sheet_of("maps", layout.figures["maps"], results).rows
     assert [len(row.cells) for row in rows] == [3, 5, 5]
     assert rows[1].scale is rows[2].scale
@@ -217,3 +222,19 @@ def test_markup_stays_text_in_figures(load, results, tmp_path):
     with matplotlib.rc_context({"svg.fonttype": "none"}):
         (file,) = sheet_of("maps", layout.figures["maps"], results).save(tmp_path / "a", ["svg"])
     assert list(ElementTree.parse(file).getroot().itertext()).count(text) == 5
+
+
+def test_the_layout_in_the_manual_is_built(load, results, tmp_path, monkeypatch):
+    monkeypatch.setattr(sheet, "DPI", 50)
+    manual = (Path(__file__).parents[2] / "docs" / "figures.md").read_text("utf-8")
+    sweep, layout = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
+    (tmp_path / "sweep.toml").write_text(sweep)
+    add_exact_bridge(results)
+    files = build_layout(load(layout), results, tmp_path / "out")
+    assert [file.name for file in files] == [
+        "methods.pdf",
+        "methods.png",
+        "errors.md",
+        "errors.csv",
+        "errors.tex",
+    ]

@@ -108,25 +108,18 @@ def test_geographic_data_are_drawn_over_coastlines(make_run, earth, tmp_path):
     assert Scene(make_run(SPHERE)).near.globe.subject.coastlines is None
 
 
-def test_without_coastlines_the_map_is_drawn_and_says_so(make_run, earth, tmp_path, monkeypatch):
-    asked = []
-
-    def offline(url, sha256):
-        asked.append(url)
-        raise InputError("no connection")
-
-    monkeypatch.setattr(coastlines, "fetch", offline)
+def test_without_coastlines_the_map_is_drawn_and_says_so(make_run, earth, tmp_path, island):
+    island.unlink()
     scene = Scene(make_run(SPHERE, convention=earth))
     figure = paths(scene)
     assert "No coastlines" in figure.note
     assert blue_share(*figure.save(tmp_path / "paths", ["png"])) > 0
     assert scene.near.globe.subject.coastlines is None
-    assert len(asked) == 1
 
 
 def test_the_real_coastlines_are_read(shared_data, monkeypatch):
-    monkeypatch.undo()
-    assert (shared_data / "ne_110m_coastline.json").exists()
+    monkeypatch.undo()  # the made-up island
+    monkeypatch.setenv("RDSB_OFFLINE", "1")
     monkeypatch.setenv("RDSB_DATA_DIR", str(shared_data))
     cape_of_good_hope = coastlines.unit_vectors(*np.radians([18.47, -34.36]))
     assert np.nanmax(coastlines.coastlines() @ cape_of_good_hope) > np.cos(np.radians(0.5))

@@ -105,13 +105,12 @@ class Chart(ABC):
         )
 
     def show_points(self, axes: Axes, points: np.ndarray, colour: str) -> None:
-        inches = axes.bbox.width / axes.figure.dpi
-        size = np.clip(34 * inches / np.sqrt(max(len(points), 1500)), 0.9, 3.0)
+        size = np.clip(34 * style.inches(axes)[0] / np.sqrt(max(len(points), 1500)), 0.9, 3.0)
         x, y = self.project(self.locate(points)).T
         axes.plot(x, y, "o", ms=size, mew=0, color=colour, alpha=0.55, rasterized=True, zorder=3)
 
     def show_density(self, axes: Axes, density: np.ndarray, norm: Normalize) -> None:
-        colours = style.DENSITY(norm(self.raster(density).clip(norm.vmin, norm.vmax)), bytes=True)
+        colours = style.DENSITY(norm(np.maximum(self.raster(density), norm.vmin or 0)), bytes=True)
         axes.imshow(
             colours, extent=self.extent, origin="lower", aspect="auto", interpolation="bilinear"
         )

@@ -96,7 +96,7 @@ class Map(Chart):
     def draw_ground(self, axes: Axes, graticule: np.ndarray) -> None:
         axes.plot(*graticule.T, color=style.MUTED, alpha=0.25, lw=0.35)
         if self._coast is not None:
-            weight = np.clip(0.14 * axes.bbox.width / axes.figure.dpi, 0.25, 0.5)
+            weight = np.clip(0.14 * style.inches(axes)[0], 0.25, 0.5)
             axes.plot(*self._coast.T, color=style.INK, alpha=0.7, lw=weight)
 
 
@@ -144,8 +144,8 @@ class Globe(Map):
 
     def raster(self, density: np.ndarray) -> np.ndarray:
         rows, columns = self._pixels
-        parallels = sum(density[row] * share[:, None] for row, share in rows)
-        return sum(np.take_along_axis(parallels, cell, 1) * share for cell, share in columns)
+        parallels = np.sum([density[row] * share[:, None] for row, share in rows], axis=0)
+        return np.sum([np.take_along_axis(parallels, i, 1) * share for i, share in columns], axis=0)
 
     def decorate(self, axes: Axes) -> None:
         self.draw_ground(axes, self._graticule)
@@ -200,7 +200,7 @@ class Region(Map):
     def decorate(self, axes: Axes) -> None:
         meridians, parallels = self._graticule
         self.draw_ground(axes, joined([*meridians.values(), *parallels.values()]))
-        width, height = axes.bbox.size / axes.figure.dpi
+        width, height = style.inches(axes)
         axes.set_xticks(*self._crossings(meridians, along=0, room=0.55 / width))
         positions, labels = self._crossings(parallels, along=1, room=0.2 / height)
         axes.set_yticks(positions, labels)
