@@ -80,7 +80,8 @@ class Chart(ABC):
         negative = (values < 0).any(axis=0)
         past_half = (values > 0.501 * self.turn).any(axis=0)
         undecided_too = past_half.any() and not negative.any()
-        return replace(self, unsigned=tuple(((past_half & ~negative) | undecided_too).tolist()))
+        unsigned = np.where(negative, False, past_half | undecided_too)
+        return replace(self, unsigned=tuple(unsigned.tolist()))
 
     def to_radians(self, values: np.ndarray) -> np.ndarray:
         return values * (TURN / self.turn)

@@ -31,6 +31,7 @@ _ROLES: dict[type[Chart], tuple[str, ...]] = {
     UnitVector: ("x", "y", "z"),
     Cartesian: ("x", "y", "z"),
 }
+_ROTATION_WIDTHS: dict[type[Chart], int] = {Quaternion: 4, RotationMatrix: 9}
 _BOOKKEEPING = ("id", "index", "frame", "step", "time", "timestamp", "weight", "logdensity")
 _STATE_ROTATION = (
     'Set `rotation` to "wxyz" or "xyzw" (quaternions), "matrix" (row by row), "rotation_vector", '
@@ -62,7 +63,7 @@ def _forms(factor: Factor, rotation: str | None) -> list[_Form]:
         charts = (
             [ROTATION_CHARTS[rotation.split()[0]]] if rotation else [Quaternion, RotationMatrix]
         )
-        return [_Form(chart, {Quaternion: 4, RotationMatrix: 9}.get(chart, 3)) for chart in charts]
+        return [_Form(chart, _ROTATION_WIDTHS.get(chart, 3)) for chart in charts]
     return [_Form(Angles if kind == "torus" else Cartesian, dim)]
 
 

@@ -50,7 +50,7 @@ class DelimitedText:
         last_rows: deque[list[str]] = deque(maxlen=_FOOTER_ROWS)
         rows = self._rows(coordinates, lines, flaws, last_rows)
         picked = map(itemgetter(*columns), rows)
-        blocks = [np.empty((0, len(columns)), TEXT)]
+        blocks: list[np.ndarray] = [np.empty((0, len(columns)), TEXT)]
         while block := list(islice(picked, _CELLS_AT_ONCE // len(columns))):
             blocks.append(np.array(block, TEXT).reshape(-1, len(columns)))
             require_at_most(len(lines), MAX_ROWS, "rows", self.header.source)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -53,7 +53,7 @@ class RotationVector(Quaternion):
     """The axis of a rotation times its angle."""
 
     angular = True
-    usual_units = "radians"
+    usual_units: ClassVar[str | None] = "radians"
 
     @property
     def description(self) -> str:
