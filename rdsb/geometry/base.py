@@ -58,6 +58,15 @@ class Legs(NamedTuple):
         return self.fraction * self.far_variance
 
 
+def bridge_weight(log_factor: Array, factor: ArrayLike, cancelled: Array) -> Array:
+    """The weight `factor · exp(log_factor)`, where terms of size `cancelled` met in `log_factor`.
+
+    Once their rounding error shows, the variance is so small that the weight's limit, 1, is nearer.
+    """
+    resolved = cancelled * jnp.finfo(log_factor.dtype).eps < 0.02
+    return jnp.where(resolved, factor * jnp.exp(log_factor), 1.0)
+
+
 class Manifold(eqx.Module):
     """A homogeneous Riemannian manifold. Methods take one point; batch them with `jax.vmap`.
 
@@ -239,9 +248,10 @@ class Manifold(eqx.Module):
             - self.log_heat_kernel(legs.near, legs.far, legs.total)
             - self.wrapped_log_density(centre, scale, point)
         )
-        # A step near the rounding error of a point makes the ratio noise, and its limit is 1.
-        resolved = scale > 1e3 * jnp.finfo(point.dtype).eps
-        return point, jnp.exp(jnp.where(resolved, log_weight, 0.0))
+        # Rounding the point moves each exponent by its gradient times the point's size.
+        distance = self.distance(legs.near, legs.far)
+        cancelled = (1 + norm(point) + distance) * (1 / scale + distance / legs.total)
+        return point, bridge_weight(log_weight, 1.0, cancelled)
 
     def quadrature(self, rows: int) -> "Quadrature | None":
         """A grid with `rows` rows for exact solutions, where the manifold has one."""

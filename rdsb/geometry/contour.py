@@ -52,9 +52,9 @@ def hyperbolic_log_ratio(dim: int, radius: np.ndarray, variance: np.ndarray) -> 
         return gaussian + np.log(w / np.sinh(w)) - order * np.log(-shift + 0j)
 
     guess = order / (1 + (2 + radius) / variance)
-    saddle, width, _ = _saddle(log_integrand, guess, room=1.0)
+    saddle, width, bend = _saddle(log_integrand, guess, room=1.0)
     # At large variance the integrand decays like a power, so the nodes spread exponentially.
-    step, slope = 0.2, min(0.7, 1.5 / math.sqrt(order))
+    step, slope = 0.2, np.clip(2 * bend / width, -0.7, 0.7)
     even = step * (np.arange(48) + 0.5)[:, None, None]
     nodes, spacing = even + (even / 3.5) ** 3, step * (1 + 3 * even**2 / 3.5**3)
     path = saddle + width * (1j * np.sinh(nodes) + slope * (np.cosh(nodes) - 1))

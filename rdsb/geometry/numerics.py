@@ -8,6 +8,7 @@ import functools
 import math
 from collections.abc import Sequence
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -90,3 +91,18 @@ def arc_over_sine(cosine: Array) -> Array:
 def flat_log_kernel(square: Array, variance: ArrayLike, dim: int) -> Array:
     """Log density of an isotropic Gaussian at squared distance `square` from its mean."""
     return -0.5 * (square / variance + dim * jnp.log(TWO_PI * variance))
+
+
+def uniform_from_normal(normal: Array) -> Array:
+    """The normal distribution function, which lets one random draw serve for a choice as well."""
+    return (1 + jax.lax.erf(normal / math.sqrt(2))) / 2
+
+
+def asinh_ratio(square: Array) -> Array:
+    """asinh(s) / s as a smooth function of s²."""
+    small = square < 1 / 16
+    terms = 13 if is_double(square) else 6
+    series = [math.comb(2 * n, n) / (-4) ** n / (2 * n + 1) for n in range(terms)]
+    large = jnp.where(small, 1.0, square)
+    direct = jnp.log(jnp.sqrt(large) + jnp.sqrt(1 + large)) / jnp.sqrt(large)
+    return jnp.where(small, horner(series, jnp.where(small, square, 0.0)), direct)

@@ -10,9 +10,10 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from rdsb.geometry import sphere_kernel
-from rdsb.geometry.base import Manifold
+from rdsb.geometry import sphere_bridge, sphere_kernel
+from rdsb.geometry.base import Legs, Manifold
 from rdsb.geometry.numerics import TINY, TWO_PI, arc_over_sine, cos_sinc, dot, flat_log_kernel, norm
+from rdsb.geometry.torus import angle_bridge_step
 
 if TYPE_CHECKING:
     from rdsb.geometry.quadrature import Quadrature
@@ -120,7 +121,19 @@ class Sphere(Manifold):
     def heat_score(self, x: Array, y: Array, variance: ArrayLike) -> Array:
         half_cos = norm(x + y) / 2
         slope = sphere_kernel.log_kernel_slope(self.dim, half_cos, variance)
-        return slope / (4 * jnp.maximum(half_cos, TINY)) * self._towards(x, y)
+        return slope / (4 * jnp.maximum(half_cos, jnp.finfo(x.dtype).eps)) * self._towards(x, y)
+
+    def draw_bridge(self, key: Array, legs: Legs, sign: ArrayLike) -> tuple[Array, Array]:
+        if self.dim > 1:
+            return self.bridge_from_noise(legs, sign * self.noise(key, legs.near))
+        noise, selector = jax.random.normal(key, (2,), legs.near.dtype)
+        step = angle_bridge_step(self.distance(legs.near, legs.far), legs, sign * noise, selector)
+        point = self.exp(legs.near, step * self.heading(legs.near, legs.far))
+        return point, jnp.ones_like(step)
+
+    def bridge_from_noise(self, legs: Legs, noise: Array) -> tuple[Array, Array]:
+        """The bridge point and weight that a standard normal tangent at the near end gives."""
+        return sphere_bridge.draw(self.dim, legs, self.heading(legs.near, legs.far), noise)
 
     def quadrature(self, rows: int) -> "Quadrature | None":
         from rdsb.geometry.quadrature import sphere_quadrature

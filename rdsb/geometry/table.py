@@ -37,5 +37,5 @@ class Table:
 def _locate(coordinate: Array, cells: int) -> tuple[Array, Array]:
     """The cell that holds a coordinate, and the position within it."""
     scaled = coordinate * cells
-    cell = jnp.minimum(jnp.floor(jax.lax.stop_gradient(scaled)), cells - 1)
+    cell = jnp.clip(jnp.floor(jax.lax.stop_gradient(scaled)), 0, cells - 1)
     return cell, scaled - cell

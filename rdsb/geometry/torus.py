@@ -12,7 +12,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from rdsb.geometry.base import Legs, Manifold
-from rdsb.geometry.numerics import TWO_PI, flat_log_kernel
+from rdsb.geometry.numerics import TWO_PI, flat_log_kernel, uniform_from_normal
 
 if TYPE_CHECKING:
     from rdsb.geometry.quadrature import Quadrature
@@ -50,7 +50,7 @@ def angle_bridge_step(offset: Array, legs: Legs, noise: Array, selector: Array) 
     legs = legs.capped(mixed)
     weights = _winding_weights(offset, legs.total, 2 * mixed)
     *thresholds, total = itertools.accumulate(weights[turn] for turn in sorted(weights))
-    level = total * (1 + jax.lax.erf(selector / math.sqrt(2))) / 2
+    level = total * uniform_from_normal(selector)
     winding = min(weights) + sum(
         # Comparing strictly below winding 0 and loosely above never picks a weight of zero.
         jnp.where(level >= threshold if turn < 0 else level > threshold, 1.0, 0.0)
