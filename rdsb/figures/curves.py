@@ -59,15 +59,17 @@ def curves_cell(
 
 
 def _draw_curve(axes: Axes, curve: Curve, marker: str) -> Any:
-    look: dict[str, Any] = {"ls": ":", "lw": 1.1} if curve.dotted else {"marker": marker}
-    if curve.dotted and len(curve.values) == 1:
-        look |= {"marker": "_", "ms": 12}
+    if curve.dotted:  # A little longer at both ends, so that it shows for a single iteration too.
+        x = [curve.iterations[0] - 0.2, *curve.iterations, curve.iterations[-1] + 0.2]
+        return axes.plot(x, np.pad(curve.values, 1, "edge"), ":", color=curve.colour, lw=1.1)[0]
     if curve.spreads is not None and any(curve.spreads):
         axes.errorbar(
             curve.iterations, curve.values, curve.spreads, fmt="none", color=curve.colour, lw=0.8
         )
     every = max(1, len(curve.values) // 25)
-    return axes.plot(curve.iterations, curve.values, color=curve.colour, markevery=every, **look)[0]
+    return axes.plot(
+        curve.iterations, curve.values, color=curve.colour, marker=marker, markevery=every
+    )[0]
 
 
 def _draw_rule(axes: Axes, rule: Rule, dashes: tuple[float, ...]) -> Any:
@@ -88,7 +90,8 @@ def _frame(axes: Axes, axis: str, last: int, log: bool) -> None:
     else:
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         low, high = axes.dataLim.intervaly
-        if 0 <= low < 0.7 * high:
+        # Errors are read against zero; other quantities only if little detail is lost by it.
+        if 0 <= low < (np.inf if "error" in axis else 0.7 * high) and high > 0:
             axes.set_ylim(0, 1.05 * high)
     axes.yaxis.set_major_formatter(style.number)
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))

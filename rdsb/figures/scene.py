@@ -16,9 +16,13 @@ from rdsb.figures.results import RunResults
 from rdsb.figures.sheet import Cell
 from rdsb.figures.views import View, view_of
 
-FEWEST_POINTS, MOST_POINTS = 2000, 6000
-PATHS = 100
+FEWEST_POINTS, MOST_POINTS = 1000, 6000
+FEWEST_PATHS, MOST_PATHS = 12, 150
+INK = 40  # the length of all paths together, in widths of the chart
 OVERLAID, LAYERS = 1500, 3
+
+
+_BACKING = {"facecolor": "white", "alpha": 0.8, "lw": 0, "pad": 1}
 
 
 class Scene:
@@ -60,7 +64,13 @@ class Scene:
         return self._frames[chart, direction]
 
     def paths(self, chart: Chart, title: str = "") -> Cell:
-        times, paths = self.gallery.movie_times, self.gallery.movie[:PATHS]
+        """As many paths as can be told apart."""
+        times, paths = self.gallery.movie_times, self.gallery.movie[:MOST_PATHS]
+        left, right, _, _ = chart.extent
+        length = np.nansum(np.hypot(*np.diff(chart.trace(chart.locate(paths)), axis=0).T))
+        paths = paths[
+            : max(FEWEST_PATHS, int(len(paths) / max(1, length / (INK * (right - left)))))
+        ]
         cell = chart_cell(chart, lambda axes: chart.show_paths(axes, times, paths), title)
         return cell if chart.coloured else replace(cell, y_axis="time")
 
@@ -106,7 +116,7 @@ def points_cell(chart: Chart, points: np.ndarray, colour: str, title: str = "") 
         chart.show_points(axes, shown, colour)
         if (outside := chart.outside(shown)) >= 0.002:
             text = f"{outside:.1%} outside the frame"
-            axes.text(0.02, 0.02, text, size=7, color=style.MUTED, transform=axes.transAxes)
+            axes.text(0.02, 0.02, text, size=7, transform=axes.transAxes, bbox=_BACKING, zorder=5)
 
     # Curves of points are scaled one by one, so each needs its own labels.
     cell = chart_cell(chart, show, title)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field, ValidationError, field_validator
 
 from rdsb.spec.base import Key, Model, Table, kinds_of, value_at
 from rdsb.spec.load import load_sweep, spec_table
@@ -98,6 +98,16 @@ class Row(Model):
 
     label: str | None = None
     panels: list[Panel] = Field(min_length=1, max_length=8)
+
+    @field_validator("panels")
+    @classmethod
+    def _fit_the_page(cls, panels: list[Panel]) -> list[Panel]:
+        if sum(5 if panel.kind in ("interpolation", "exact") else 1 for panel in panels) > 10:
+            raise ValueError(
+                "are more than the 10 cells of a row, as `interpolation` and `exact` take five "
+                "each; move some to another row"
+            )
+        return panels
 
 
 class FigureLayout(Model):

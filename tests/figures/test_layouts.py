@@ -107,6 +107,11 @@ def test_a_source_that_gives_no_run_is_refused_on_reading(load, runs, message):
         load(table(runs))
 
 
+def test_a_row_that_cannot_fit_the_page_is_refused(load):
+    with pytest.raises(InputError, match="move some to another row"):
+        load(figure(", ".join(['{ kind = "interpolation", spec = "sweep.toml" }'] * 3)))
+
+
 @pytest.mark.parametrize("name", ["../up", "/tmp/x", "a/b", "a\\b", "..", "", "C:x", "a\n"])
 def test_output_names_cannot_leave_the_output_folder(load, name):
     with pytest.raises(InputError, match="names a file of the output folder"):

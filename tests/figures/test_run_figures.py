@@ -94,7 +94,9 @@ def test_drawing_again_gives_the_same_bytes(make_run, tmp_path):
 def test_convergence_shows_each_error_beside_its_noise_floor(make_run):
     run = make_run(LINE)
     ends = convergence(run).figure().axes[0]
-    assert [list(line.get_ydata()) for line in ends.lines] == [
+    assert ends.get_ylim()[0] == 0
+    drawn = [np.interp([1, 2, 3, 4], *line.get_data()).tolist() for line in ends.lines]
+    assert drawn == [
         [entry[key] for entry in run.iterations]
         for key in ("data_error", "data_noise_floor", "prior_error", "prior_noise_floor")
     ]
