@@ -219,7 +219,7 @@ class Training:
     def _train_block(self, index: int, advance: Callable[[str, int], None]) -> None:
         trainer, history = self._experiment.trainer, self._history
         block = trainer.blocks[index]
-        stage = f"iteration {block.iteration}, {block.stage.replace('_', ' ')}"
+        stage = f"iteration {block.iteration}, {block.stage}"
         with history.timing("training"):
             self._state, losses = trainer.advance(self._state, index, partial(advance, stage))
         history.blocks = index + 1
@@ -231,7 +231,7 @@ class Training:
     def _evaluate_iteration(self, iteration: int) -> None:
         trainer, history = self._experiment.trainer, self._history
         with history.timing("monitoring"):
-            bridge = trainer.bridge(trainer.weights(self._state), few_step=False)
+            bridge = trainer.bridge(trainer.weights(self._state))
             metrics = self._evaluator.iteration(bridge, iteration)
         history.iterations.append({"iteration": iteration, "loss": history.losses, **metrics})
         history.losses = {}
