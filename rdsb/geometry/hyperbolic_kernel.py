@@ -27,10 +27,10 @@ def _correction(dim: int) -> Table:
 
     def exact(across: np.ndarray, time: np.ndarray) -> np.ndarray:
         radius = np.maximum(2 * np.sqrt(np.expm1(_DISTANCE_SPAN * across)), 1e-9)
-        variance = np.maximum(np.expm1(time * math.log1p(dim * _MAX_VARIANCE)) / dim, 1e-8)
+        # At zero variance the leading form is exact, so any variance serves as a placeholder.
+        variance = np.where(time > 0, np.expm1(time * math.log1p(dim * _MAX_VARIANCE)) / dim, 1.0)
         leading = -order * np.log(np.sinh(radius) / radius) - order**2 * variance / 2
         ratio = hyperbolic_log_ratio(dim, radius, variance)
-        # At zero variance the leading form is exact, and the integral loses digits far out.
         return np.where(time > 0, ratio - leading, 0.0)
 
     return Table(exact, cells=(24, 24))

@@ -119,9 +119,8 @@ class Sphere(Manifold):
         return sphere_kernel.log_kernel(self.dim, dot(y - x, y - x), norm(x + y) / 2, variance)
 
     def heat_score(self, x: Array, y: Array, variance: ArrayLike) -> Array:
-        half_cos = norm(x + y) / 2
-        slope = sphere_kernel.log_kernel_slope(self.dim, half_cos, variance)
-        return slope / (4 * jnp.maximum(half_cos, jnp.finfo(x.dtype).eps)) * self._towards(x, y)
+        slope = sphere_kernel.log_kernel_slope(self.dim, norm(x + y) / 2, variance)
+        return slope * self._towards(x, y)
 
     def draw_bridge(self, key: Array, legs: Legs, sign: ArrayLike) -> tuple[Array, Array]:
         if self.dim > 1:

@@ -38,10 +38,10 @@ def _shape(dim: int, distance: Array, sine: Array, legs: Legs) -> _Shape:
     square = centre**2 + freedom * variance * (1 - centre**2 / equator)
 
     # The far kernel makes the direction about von Mises-Fisher with this concentration.
-    half_cos = jnp.maximum(cos_sinc((distance - centre) ** 2 / 4)[0], 1e-6)
-    slope = sphere_kernel.log_kernel_slope(dim, half_cos, legs.far_variance) / (4 * half_cos)
+    half_cos = cos_sinc((distance - centre) ** 2 / 4)[0]
+    slope = sphere_kernel.log_kernel_slope(dim, half_cos, legs.far_variance)
     concentration = jnp.abs(slope) * sine * jnp.sqrt(square) * cos_sinc(square)[1]
-    pull_square = concentration**2 / (freedom / 2 + jnp.hypot(freedom / 2, concentration))
+    pull_square = concentration**2 / (freedom / 2 + jnp.sqrt(freedom**2 / 4 + concentration**2))
 
     focused = freedom / (freedom + concentration)
     offset = centre**2 / variance

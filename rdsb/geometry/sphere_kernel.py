@@ -56,9 +56,11 @@ def log_kernel(dim: int, chord_square: Array, half_cos: Array, variance: ArrayLi
 
 
 def log_kernel_slope(dim: int, half_cos: Array, variance: ArrayLike) -> Array:
-    """The derivative of `log_kernel` in cos(distance/2)."""
+    """The derivative of `log_kernel` in cos(distance)."""
     capped = jnp.minimum(variance, mixing_variance(dim))
+    # At the antipode this is 0/0 with a level limit, so it is read from just inside the layer.
+    half_cos = jnp.maximum(half_cos, 0.01 * jnp.minimum(_layer_rate(dim) * capped, 1.0))
     _, slope = jax.jvp(
         lambda c: log_correction(dim, c, capped), (half_cos,), (jnp.ones_like(half_cos),)
     )
-    return 4 * arc_over_sine(half_cos) / capped + slope
+    return (arc_over_sine(half_cos) / capped + slope / 4) / half_cos
