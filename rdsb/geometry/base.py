@@ -235,9 +235,9 @@ class Manifold(eqx.Module):
         The weight has mean 1 and makes the law exact. `sign=-1` with the same key gives the
         antithetic twin. Either variance may be zero.
         """
-        return self.draw_bridge(key, Legs.of(x, y, elapsed, remaining), sign)
+        return self.draw_bridge(key, Legs.of(x, y, elapsed, remaining), jnp.asarray(sign))
 
-    def draw_bridge(self, key: Array, legs: Legs, sign: ArrayLike) -> tuple[Array, Array]:
+    def draw_bridge(self, key: Array, legs: Legs, sign: Array) -> tuple[Array, Array]:
         """The proposal behind `bridge`: by default, a wrapped normal about the geodesic."""
         centre = self.exp(legs.near, legs.fraction * self.log(legs.near, legs.far))
         scale = jnp.sqrt(legs.variance)

@@ -46,7 +46,7 @@ class Euclidean(Manifold):
     def heat_score(self, x: Array, y: Array, variance: ArrayLike) -> Array:
         return (y - x) / variance
 
-    def draw_bridge(self, key: Array, legs: Legs, sign: ArrayLike) -> tuple[Array, Array]:
+    def draw_bridge(self, key: Array, legs: Legs, sign: Array) -> tuple[Array, Array]:
         noise = sign * jnp.sqrt(legs.variance) * self.noise(key, legs.near)
         point = legs.near + (legs.fraction * (legs.far - legs.near) + noise)
         return point, jnp.ones((), point.dtype)

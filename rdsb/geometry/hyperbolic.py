@@ -127,7 +127,7 @@ class Hyperbolic(Manifold):
         )
         return (1 / variance - slope) * self.log(x, y)
 
-    def draw_bridge(self, key: Array, legs: Legs, sign: ArrayLike) -> tuple[Array, Array]:
+    def draw_bridge(self, key: Array, legs: Legs, sign: Array) -> tuple[Array, Array]:
         draws = jax.random.normal(key, (self.dim + 1,), legs.near.dtype)
         geodesic = self.log(legs.near, legs.far)
         ends = hyperbolic_bridge.distances_from_centre(self.dim, norm(geodesic), legs)

@@ -76,11 +76,11 @@ def cosh_sinhc(square: Array) -> tuple[Array, Array]:
 
 @functools.cache
 def _arc_coefficients(degree: int) -> list[float]:
-    def exact(u: np.ndarray) -> np.ndarray:
-        return 1 / np.sinc(np.arccos((u + 1) / 2) / np.pi)
-
     chebyshev = np.polynomial.chebyshev
-    return chebyshev.cheb2poly(chebyshev.chebinterpolate(exact, degree)).tolist()
+    series = chebyshev.chebinterpolate(
+        lambda u: 1 / np.sinc(np.arccos((u + 1) / 2) / np.pi), degree
+    )
+    return chebyshev.cheb2poly(series).tolist()
 
 
 def arc_over_sine(cosine: Array) -> Array:

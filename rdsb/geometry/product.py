@@ -23,7 +23,7 @@ class Product(Manifold):
     factors: tuple[Manifold, ...] = eqx.field(converter=tuple)
 
     @property
-    def dim(self) -> int:  # type: ignore[override]
+    def dim(self) -> int:  # type: ignore[misc, override]
         return sum(factor.dim for factor in self.factors)
 
     @property
@@ -105,7 +105,7 @@ class Product(Manifold):
     def heat_score(self, x: Array, y: Array, variance: ArrayLike) -> Array:
         return jnp.concatenate([m.heat_score(x[p], y[p], variance) for m, p, _ in self.parts])
 
-    def draw_bridge(self, key: Array, legs: Legs, sign: ArrayLike) -> tuple[Array, Array]:
+    def draw_bridge(self, key: Array, legs: Legs, sign: Array) -> tuple[Array, Array]:
         keys = jax.random.split(key, len(self.factors))
         draws = [
             m.draw_bridge(k, legs._replace(near=legs.near[p], far=legs.far[p]), sign)

@@ -1,8 +1,8 @@
 """Rotations of space: the sphere S³ of radius 2 with antipodes identified."""
 
 import math
-from typing import ClassVar
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -38,7 +38,7 @@ class SO3(Manifold):
     Tangents are rotation vectors in the body frame.
     """
 
-    dim: ClassVar[int] = 3
+    dim: int = eqx.field(static=True, default=3, init=False)
 
     @property
     def size(self) -> int:
@@ -110,7 +110,7 @@ class SO3(Manifold):
         scores = jax.vmap(lambda lift: _COVER.heat_score(x, lift, variance / 4))(_lifts(y))
         return _body(x, jnp.sum(shares[:, None] * scores, axis=0)) / 2
 
-    def draw_bridge(self, key: Array, legs: Legs, sign: ArrayLike) -> tuple[Array, Array]:
+    def draw_bridge(self, key: Array, legs: Legs, sign: Array) -> tuple[Array, Array]:
         draws = jax.random.normal(key, (4,), legs.near.dtype)
         share = jax.nn.softmax(self._lift_kernels(legs.near, legs.far, legs.total))[0]
         keep = (uniform_from_normal(draws[3]) < share) | (share == 1)

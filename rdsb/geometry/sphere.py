@@ -122,7 +122,7 @@ class Sphere(Manifold):
         slope = sphere_kernel.log_kernel_slope(self.dim, norm(x + y) / 2, variance)
         return slope * self._towards(x, y)
 
-    def draw_bridge(self, key: Array, legs: Legs, sign: ArrayLike) -> tuple[Array, Array]:
+    def draw_bridge(self, key: Array, legs: Legs, sign: Array) -> tuple[Array, Array]:
         if self.dim > 1:
             return self.bridge_from_noise(legs, sign * self.noise(key, legs.near))
         noise, selector = jax.random.normal(key, (2,), legs.near.dtype)

@@ -16,7 +16,7 @@ from jax import Array
 
 from rdsb.geometry import sphere_kernel
 from rdsb.geometry.base import Legs, bridge_weight
-from rdsb.geometry.numerics import TINY, arc_over_sine, cos_sinc, dot, norm
+from rdsb.geometry.numerics import TINY, TWO_PI, arc_over_sine, cos_sinc, dot, norm
 
 
 class _Shape(NamedTuple):
@@ -39,8 +39,10 @@ def _shape(dim: int, distance: Array, sine: Array, legs: Legs) -> _Shape:
 
     # The far kernel makes the direction about von Mises-Fisher with this concentration.
     half_cos = cos_sinc((distance - centre) ** 2 / 4)[0]
-    slope = sphere_kernel.log_kernel_slope(dim, half_cos, legs.far_variance)
-    concentration = jnp.abs(slope) * sine * jnp.sqrt(square) * cos_sinc(square)[1]
+    blur = dim * legs.far_variance / TWO_PI
+    fading = legs.far_variance * (1 + blur**2)
+    slope = arc_over_sine(half_cos) / (fading * jnp.sqrt(half_cos**2 + blur**2))
+    concentration = slope * sine * jnp.sqrt(square) * cos_sinc(square)[1]
     pull_square = concentration**2 / (freedom / 2 + jnp.sqrt(freedom**2 / 4 + concentration**2))
 
     focused = freedom / (freedom + concentration)

@@ -114,7 +114,7 @@ class Torus(Manifold):
         winding = sum(turn * weight for turn, weight in weights.items()) / sum(weights.values())
         return (offset + TWO_PI * winding) / variance
 
-    def draw_bridge(self, key: Array, legs: Legs, sign: ArrayLike) -> tuple[Array, Array]:
+    def draw_bridge(self, key: Array, legs: Legs, sign: Array) -> tuple[Array, Array]:
         noise, selector = jax.random.normal(key, (2, self.dim), legs.near.dtype)
         step = angle_bridge_step(self.log(legs.near, legs.far), legs, sign * noise, selector)
         return self.exp(legs.near, step), jnp.ones((), step.dtype)
