@@ -76,11 +76,9 @@ def cosh_sinhc(square: Array) -> tuple[Array, Array]:
 
 @functools.cache
 def _arc_coefficients(degree: int) -> list[float]:
-    chebyshev = np.polynomial.chebyshev
-    series = chebyshev.chebinterpolate(
-        lambda u: 1 / np.sinc(np.arccos((u + 1) / 2) / np.pi), degree
-    )
-    return chebyshev.cheb2poly(series).tolist()
+    nodes = np.polynomial.chebyshev.chebpts1(degree + 1)
+    values = 1 / np.sinc(np.arccos((nodes + 1) / 2) / np.pi)
+    return np.linalg.solve(np.vander(nodes, increasing=True), values).tolist()
 
 
 def arc_over_sine(cosine: Array) -> Array:

@@ -22,8 +22,8 @@ class Product(Manifold):
 
     factors: tuple[Manifold, ...] = eqx.field(converter=tuple)
 
-    @property
-    def dim(self) -> int:  # type: ignore[misc, override]
+    @property  # type: ignore[misc]
+    def dim(self) -> int:  # type: ignore[override]
         return sum(factor.dim for factor in self.factors)
 
     @property
