@@ -39,6 +39,7 @@ def configure(
 
     if device not in (None, *DEVICES):
         raise InputError(f"device {device!r} is not known: use one of {', '.join(DEVICES)}")
+    _tune_compiler(jax.__version__)
     if jax.config.jax_compilation_cache_dir is None:
         jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
@@ -59,6 +60,17 @@ def configure(
     if on_accelerator():
         return f"gpu ({jax.local_devices(backend=platform())[0].device_kind})"
     return f"cpu ({cores()} cores)"
+
+
+def _tune_compiler(version: str) -> None:
+    """Flags that make our CPU programs a fifth faster, unless the user has set them."""
+    flags = {"--xla_cpu_prefer_vector_width": "512"}
+    # XLA aborts on a flag that it does not know, and this one is marked experimental.
+    if version.startswith("0.10."):
+        flags["--xla_cpu_experimental_ynn_fusion_type"] = "individual_dot"
+    given = os.environ.get("XLA_FLAGS", "")
+    added = (f"{flag}={value}" for flag, value in flags.items() if flag not in given)
+    os.environ["XLA_FLAGS"] = " ".join([given, *added]).strip()
 
 
 def platform() -> str:

@@ -18,6 +18,7 @@ from rdsb.geometry.base import Manifold
 from rdsb.ipf.trainer import Trainer
 from rdsb.marginals.base import Marginal
 from rdsb.marginals.files.dataset import Dataset
+from rdsb.marginals.points import Smoothed
 from rdsb.sde.process import Process
 from rdsb.spec.marginals import SIDES
 from rdsb.spec.models import Spec
@@ -68,8 +69,10 @@ def compile_spec(
                 for side in SIDES
             )
         )
-        for side, (_, table) in zip(SIDES, built, strict=True):
+        for side, (marginal, table) in zip(SIDES, built, strict=True):
             draft.set(f"marginals.{side}", table)
+            if isinstance(marginal, Smoothed):
+                draft.choices[f"marginals.{side}.smoothing"] = marginal.describe()
         scales = Scales(*(marginal for marginal, _ in built))
         process = build_process(draft, scales)
         trainer = build_trainer(draft, process, scales, bool(datasets), devices)

@@ -13,7 +13,7 @@ from rdsb import registry
 from rdsb.compiler.draft import Draft, rounded
 from rdsb.compiler.scales import Scales
 from rdsb.errors import InputError
-from rdsb.ipf.schedule import FEW_STEP
+from rdsb.ipf.trainer import FEW_STEP
 from rdsb.networks.base import Levels, Network
 from rdsb.networks.drift import Drift, Scaled
 from rdsb.networks.multiresolution import MultiresolutionFeatures
@@ -40,7 +40,7 @@ def choose_network(draft: Draft, process: Process, scales: Scales, from_files: b
     draft.default("network.width", 64 if low else 192 if from_files else 96)
     draft.default("network.depth", 4 if from_files and not low else 3)
     draft.default("network.frequencies", 16 if low else 0)
-    draft.default("network.table_size", 2**15)
+    draft.default("network.table_size", 2**17)
     if draft.get("network.bandwidth") == "auto":
         draft.set("network.bandwidth", rounded(min(0.4 / finest, 8 / scales.spread)))
 
@@ -100,4 +100,6 @@ class ModelBuilder:
         if self.spec.network.kind != "multiresolution" or floor >= total:
             return None
         rows = int(self.spec.network.table_size)
-        return MultiresolutionFeatures(math.sqrt(floor), math.sqrt(total + floor), rows, random)
+        return MultiresolutionFeatures(
+            math.sqrt(floor), math.sqrt(total + floor), self.process.manifold.dim, rows, random
+        )

@@ -16,13 +16,14 @@ from rdsb.compiler.networks import LOW_DIMENSION, ModelBuilder, choose_network
 from rdsb.compiler.scales import Scales
 from rdsb.errors import InputError
 from rdsb.ipf.coupling import CellCoupling
-from rdsb.ipf.exact import exact_rows
+from rdsb.ipf.exact import checked_grid, exact_rows
 from rdsb.ipf.exact_trainer import ExactTrainer
 from rdsb.ipf.implicit import Implicit
 from rdsb.ipf.loop import Loop
 from rdsb.ipf.markovian import Markovian
 from rdsb.ipf.mean_matching import MeanMatching
 from rdsb.ipf.method import Method, PairMethod
+from rdsb.ipf.network_trainer import NetworkTrainer
 from rdsb.ipf.schedule import Schedule
 from rdsb.ipf.score_matching import (
     DenoisingScoreMatching,
@@ -30,7 +31,8 @@ from rdsb.ipf.score_matching import (
     TransitionScoreMatching,
 )
 from rdsb.ipf.sinkhorn import Sinkhorn
-from rdsb.ipf.trainer import NetworkTrainer, Trainer
+from rdsb.ipf.trainer import Trainer
+from rdsb.sde.clock import Direction, opposite
 from rdsb.sde.process import Process
 from rdsb.sde.reference import KernelReference
 from rdsb.spec.models import Spec
@@ -47,7 +49,7 @@ SCORE_LOSSES: dict[str, type[Method]] = {
     "implicit": ImplicitScoreMatching,
 }
 # The blur of Sinkhorn's coupling up to which few cells do, and beyond which it is biased.
-SHARP, BIASED = 0.03, 0.1
+SHARP, BIASED = 0.008, 0.1
 FEW_CELLS, MANY_CELLS = 1024, 2048
 
 
@@ -79,11 +81,23 @@ def build_trainer(
     options = (
         {"hutchinson": spec.ipf.divergence == "hutchinson"} if issubclass(method, Implicit) else {}
     )
-    loop = Loop(schedule.batch, schedule.optimizer, schedule.ema, _mesh(devices, schedule.batch))
+    mesh = _mesh(devices, schedule.batch)
+    loops = {
+        d: Loop(_batch(schedule.batch, process, d), schedule.optimizer, schedule.ema, mesh)
+        for stage in method.stages
+        for d in stage
+    }
     builder = ModelBuilder(spec, process, scales)
     return NetworkTrainer(
-        method(process, schedule, key, **options), loop, builder, spec.evaluation.tolerance
+        method(process, schedule, key, **options), loops, builder, spec.evaluation.tolerance
     )
+
+
+def _batch(batch: int, process: Process, direction: Direction) -> int:
+    """A drift towards a featureless law, from a detailed one, has far less to learn."""
+    own, other = process.clock.floor(direction), process.clock.floor(opposite(direction))
+    easy = own >= process.clock.total > 1000 * other
+    return batch // 8 if easy and batch % 1024 == 0 else batch
 
 
 def _choose_method(draft: Draft, process: Process, key: PRNGKeyArray) -> None:
@@ -103,6 +117,8 @@ def _choose_method(draft: Draft, process: Process, key: PRNGKeyArray) -> None:
                 '`exact` cannot work; use "auto"'
             )
         draft.set("ipf.cells", rows)
+    elif ipf.method == "exact":
+        checked_grid(process.manifold, int(ipf.cells))
     elif ipf.method == "auto" or (ipf.method in ("sinkhorn", "markovian") and ipf.cells == "auto"):
         cells = FEW_CELLS if ipf.cells == "auto" else ipf.cells
         blur = CellCoupling(process, cells, key).blur
@@ -119,7 +135,7 @@ def _choose_method(draft: Draft, process: Process, key: PRNGKeyArray) -> None:
 
 def _budget(spec: Spec, process: Process, scales: Scales, from_files: bool) -> Budget:
     if spec.network.kind == "multiresolution":
-        return Budget(20_000, 4096, 1e-2)
+        return Budget(7_500, 8192, 1e-2)
     if process.manifold.dim > LOW_DIMENSION:
         return Budget(60_000, 1024, 3e-3) if from_files else Budget(30_000, 1024, 3e-3)
     return Budget(10_000, 1024, 1e-2)
@@ -129,6 +145,7 @@ def _schedule(
     draft: Draft, process: Process, method: type[Method] | None, budget: Budget
 ) -> Schedule:
     on_pairs = method is not None and issubclass(method, PairMethod)
+    detailed = draft.spec.network.kind == "multiresolution"
     takes_turns = method is not None and len(method.stages) > 1
     iterations = draft.default("ipf.iterations", 1 if method is None else 5)
     batch = draft.default("ipf.batch", budget.batch * (16 if runtime.on_accelerator() else 1))
@@ -150,11 +167,12 @@ def _schedule(
         paths = draft.default("ipf.paths", min(2**15 if on_pairs else 2**14, max(steps) * batch))
     few_steps = draft.spec.few_step.steps if method else 0
     training = draft.default(
-        "few_step.training_steps", math.ceil(0.3 * sum(steps)) if on_pairs and few_steps else 0
+        "few_step.training_steps", math.ceil(0.7 * sum(steps)) if on_pairs and few_steps else 0
     )
-    if training and few_steps and not isinstance(process.reference, KernelReference):
+    if training and few_steps and not on_pairs:
         raise InputError(
-            "few_step.training_steps: learned steps need a reference with a kernel; set it to 0"
+            "few_step.training_steps: steps are learned from the pairs of `sinkhorn`, `markovian` "
+            "or denoising `score_matching`, and this method has none; set it to 0"
         )
     return Schedule(
         steps=tuple(steps),
@@ -163,10 +181,11 @@ def _schedule(
         paths=paths,
         refresh=refresh,
         cells=int(draft.spec.ipf.cells),
-        ema=draft.default("ipf.ema", 0.99),
-        optimizer=draft.default("ipf.optimizer", "adam"),
+        ema=draft.default("ipf.ema", 0.0 if detailed else 0.99),
+        optimizer=draft.default("ipf.optimizer", "muon"),
         warm_start=draft.spec.ipf.warm_start,
         few_steps=few_steps,
+        few_step_lagging=0.35 if detailed else 0.0,
         few_step_training=training if few_steps else 0,
     )
 

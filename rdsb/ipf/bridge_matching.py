@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
-from rdsb.ipf.loop import SIGNS, Objective
+from rdsb.ipf.loop import Objective
 from rdsb.networks.drift import Drift
 from rdsb.sde.process import Process
 from rdsb.sde.reference import KernelReference
@@ -31,10 +31,7 @@ class Pairs(NamedTuple):
 
 
 class BridgeMatching(Objective):
-    """Draw a point of the bridge between a pair, and regress on the pull towards the pair's end.
-
-    The target's noise grows without bound near the end, but cancels between antithetic twins.
-    """
+    """Draw a point of the bridge between a pair, and regress on the pull towards the pair's end."""
 
     reference: KernelReference
     pairs: Array
@@ -43,16 +40,15 @@ class BridgeMatching(Objective):
     def of(cls, process: Process, pairs: Pairs) -> BridgeMatching:
         return cls(cast(KernelReference, process.reference), pairs.stacked())
 
-    def loss(self, model: Drift, key: PRNGKeyArray, index: Array, fraction: Array) -> Array:
+    def loss(
+        self, model: Drift, key: PRNGKeyArray, index: Array, fraction: Array, sign: Array
+    ) -> Array:
         start, end = self.pairs[index % len(self.pairs)]
         levels = jax.lax.stop_gradient(model.levels)
-        remaining = levels.remaining(NEAREST + (1 - NEAREST) * fraction)
+        # The more octaves a law's detail spans, the more of the draws its low levels need.
+        level = fraction ** (1 + levels.span / 30)
+        remaining = levels.remaining(NEAREST + (1 - NEAREST) * level)
         elapsed = jnp.maximum(levels.total - remaining, 0)
-
-        def twin(sign: Array) -> Array:
-            point, weight = self.reference.bridge(key, start, end, elapsed, remaining, sign)
-            drift = model(point, remaining)
-            # The squared error, less the target's own square, which no weights can change.
-            return weight * (drift * (drift - 2 * self.reference.pull(point, end, remaining))).sum()
-
-        return jax.vmap(twin)(SIGNS).mean() / model.gain(remaining) ** 2
+        point, weight = self.reference.bridge(key, start, end, elapsed, remaining, sign)
+        drift, target = model(point, remaining), self.reference.pull(point, end, remaining)
+        return weight * model.excess_error(drift, target, remaining)

@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 
 from rdsb.geometry.base import Manifold
 
-POINTS_PER_CELL = 32
+POINTS_PER_CELL = 40
 LLOYD_ITERATIONS = 4
 
 
@@ -29,20 +29,20 @@ class Cells:
     def __init__(self, manifold: Manifold, points: np.ndarray, count: int):
         self.manifold = manifold
         features = embed(manifold, points)
-        means = features[:count]
+        fitted, held_out = np.array_split(features, [len(features) * 3 // 4])
+        means = fitted[:count]
         for _ in range(LLOYD_ITERATIONS):
-            cell = cKDTree(means).query(features)[1]
+            cell = cKDTree(means).query(fitted)[1]
             sizes = np.bincount(cell, minlength=count)
-            sums = np.stack([np.bincount(cell, column, count) for column in features.T], axis=1)
+            sums = np.stack([np.bincount(cell, column, count) for column in fitted.T], axis=1)
             means = sums[sizes > 0] / sizes[sizes > 0, None]
         self._tree = cKDTree(means)
-        gaps, cell = self._tree.query(features)
         # Padded to one shape: a law with few distinct points leaves cells empty.
-        self.centres = np.resize(
-            points[cKDTree(features).query(means)[1]], (count, points.shape[1])
-        )
-        self.sizes = np.bincount(cell, minlength=count)
-        self.scatter = float(np.mean(gaps**2)) / manifold.dim  # per axis, within a cell
+        nearest = np.resize(cKDTree(features).query(means)[1], count)
+        self.centres = points[nearest]
+        self.sizes = np.bincount(self._tree.query(features)[1], minlength=count)
+        gaps = held_out - features[nearest][self._tree.query(held_out)[1]]
+        self.scatter = float((gaps**2).sum(axis=1).mean()) / manifold.dim  # per axis, in a cell
         self.variance = float(features.var(axis=0).sum()) / manifold.dim  # per axis, of the law
 
     def assign(self, points: np.ndarray) -> np.ndarray:

@@ -29,7 +29,7 @@ def _log_kernel(
     reference: KernelReference, starts: ArrayLike, ends: ArrayLike, variance: ArrayLike
 ) -> Array:
     row = jax.vmap(reference.log_kernel, (None, 0, None))
-    return jax.vmap(row, (0, None, None))(starts, ends, variance)
+    return jax.lax.map(lambda start: row(start, ends, variance), starts, batch_size=16)
 
 
 class CellCoupling:
@@ -44,9 +44,8 @@ class CellCoupling:
 
     @property
     def blur(self) -> float:
-        """The share of the variance that the scatter of points within their cells stands in for.
+        """The share of the coupling that the scatter within cells would lose between Gaussians.
 
-        Between Gaussians, taking it off the kernel restores the cross-covariance to first order.
         In high dimension it is large however many cells there are, and the coupling is biased.
         """
         data, prior = self.cells
@@ -58,9 +57,10 @@ class CellCoupling:
     @cached_property
     def plan(self) -> np.ndarray:
         data, prior = self.cells
-        variance = np.array(self.process.clock.total * max(1 - self.blur, 0.5))
+        # Scatter within the cells loosens the coupling, so the kernel is tightened by as much.
+        variance = self.process.clock.total * max(1 - self.blur, 0.5)
         reference = cast(KernelReference, self.process.reference)
-        log_kernel = _log_kernel(reference, data.centres, prior.centres, variance)
+        log_kernel = _log_kernel(reference, data.centres, prior.centres, np.array(variance))
         # A cell that this sample missed may hold a point of the next.
         rows, columns = ((c.sizes + 0.5) / (c.sizes + 0.5).sum() for c in self.cells)
         plan, converged = solve_plan(np.asarray(log_kernel, float), rows, columns)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rdsb import runtime
 from rdsb.errors import NumericalError
 from rdsb.ipf.exact import blank_grid_drifts, grid_drifts, solve_exact
-from rdsb.ipf.schedule import Descent, split
+from rdsb.ipf.schedule import Block, Descent
 from rdsb.ipf.trainer import DRIFT, OnSteps, Trainer, Tree
 from rdsb.sde.bridge import Bridge
 from rdsb.sde.clock import DIRECTIONS
@@ -20,7 +20,7 @@ class ExactTrainer(Trainer):
     rows: int
     tolerance: float
 
-    blocks = tuple(split(1, "grid", DIRECTIONS, Descent(1, 0.0, 0.0, False), 1, True))
+    blocks = (Block(1, DIRECTIONS, Descent(1, 0.0, 0.0, False), 0, 1, ends_iteration=True),)
 
     def blank_weights(self) -> Tree:
         drifts = blank_grid_drifts(self.process.manifold, self.process.clock.total, self.rows)
@@ -47,5 +47,5 @@ class ExactTrainer(Trainer):
     def weights(self, state: Tree) -> Tree:
         return state
 
-    def bridge(self, weights: Tree, few_step: bool = True) -> Bridge:
+    def bridge(self, weights: Tree) -> Bridge:
         return Bridge(self.process, weights[DRIFT], tolerance=self.tolerance)

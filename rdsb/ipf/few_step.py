@@ -2,15 +2,20 @@
 
 The Schrödinger bridge is Markov, so right laws for the steps give the right law for the path,
 however long the steps are.
+
+On finely detailed data a few Gaussians cannot be right, and each step spills some mass that the
+later ones would take for true outliers. So a share of the training points lags one node behind,
+which teaches a step to gather in what the one before it spilled.
 """
 
 from __future__ import annotations
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
-from rdsb.ipf.loop import SIGNS, Objective
+from rdsb.ipf.loop import Objective
 from rdsb.networks.transition import Transition
 from rdsb.sde.clock import Steps
 from rdsb.sde.reference import KernelReference
@@ -20,20 +25,22 @@ class StepLikelihood(Objective):
     reference: KernelReference
     pairs: Array
     steps: Steps
+    lagging: float = eqx.field(static=True)  # the share of lagging points at the last node
 
-    def loss(self, model: Transition, key: PRNGKeyArray, index: Array, fraction: Array) -> Array:
+    def loss(
+        self, model: Transition, key: PRNGKeyArray, index: Array, fraction: Array, sign: Array
+    ) -> Array:
         manifold, bridge = self.reference.manifold, self.reference.bridge
         start, end = self.pairs[index % len(self.pairs)]
         elapsed, remaining, variances = map(jnp.asarray, self.steps)
-        node = (fraction * len(variances)).astype(int)
+        node, share = jnp.divmod(fraction * len(variances), 1)
+        node = node.astype(int)
+        drawn = jnp.maximum(node - (share < self.lagging * fraction), 0)
         first_key, second_key = jax.random.split(key)
-        point, weight = bridge(first_key, start, end, elapsed[node], remaining[node], jnp.ones(()))
+        point, weight = bridge(
+            first_key, start, end, elapsed[drawn], remaining[drawn], jnp.ones(())
+        )
         law = model(point, remaining[node], variances[node])
-
-        def twin(sign: Array) -> Array:
-            following, step_weight = bridge(
-                second_key, point, end, variances[node], remaining[node + 1], sign
-            )
-            return -step_weight * law.log_density(manifold.log(point, following), manifold.dim)
-
-        return weight * jax.vmap(twin)(SIGNS).mean()
+        spent = variances[node] + jnp.where(drawn < node, variances[drawn], 0)
+        following, step_weight = bridge(second_key, point, end, spent, remaining[node + 1], sign)
+        return -weight * step_weight * law.log_density(manifold.log(point, following), manifold.dim)

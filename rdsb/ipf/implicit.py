@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
-from rdsb.ipf.loop import SIGNS
+from rdsb.geometry.numerics import dot
 from rdsb.ipf.reversal import Reversal, ReversalMethod
 from rdsb.networks.drift import Drift
 from rdsb.sde.clock import Steps
@@ -19,7 +19,9 @@ from rdsb.sde.terms import TotalDrift
 class ImplicitLoss(Reversal):
     hutchinson: bool = eqx.field(static=True)
 
-    def loss(self, model: Drift, key: PRNGKeyArray, index: Array, fraction: Array) -> Array:
+    def loss(
+        self, model: Drift, key: PRNGKeyArray, index: Array, fraction: Array, sign: Array
+    ) -> Array:
         reference, manifold = self.opposite.reference, model.manifold
         start, node, share = self.pick(index, fraction)
         elapsed, remaining, variances = (jnp.asarray(values)[node] for values in self.steps)
@@ -28,15 +30,11 @@ class ImplicitLoss(Reversal):
         noise_key, probe_key = jax.random.split(key)
         carried = part * self.opposite(start, remaining)
         noise = jnp.sqrt(part) * manifold.noise(noise_key, start)
-
-        def twin(sign: Array) -> Array:
-            point = manifold.exp(start, carried + sign * noise)
-            probe = manifold.noise(probe_key, point) if self.hutchinson else None
-            own, divergence = manifold.divergence(lambda x: model(x, elapsed + part), point, probe)
-            others = reference.drift(point) + self.opposite(point, jnp.maximum(remaining - part, 0))
-            return (own * (own / 2 + others)).sum() + divergence
-
-        return jax.vmap(twin)(SIGNS).mean() / model.gain(elapsed + part) ** 2
+        point = manifold.exp(start, carried + sign * noise)
+        probe = manifold.noise(probe_key, point) if self.hutchinson else None
+        own, divergence = manifold.divergence(lambda x: model(x, elapsed + part), point, probe)
+        others = reference.drift(point) + self.opposite(point, jnp.maximum(remaining - part, 0))
+        return (dot(own, own / 2 + others) + divergence) / model.gain(elapsed + part) ** 2
 
 
 @dataclass(eq=False)

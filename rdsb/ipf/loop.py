@@ -10,63 +10,44 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, PRNGKeyArray
 
+from rdsb.ipf.optimizers import build_optimizer
 from rdsb.networks.drift import Scaled
 
 STEPS_PER_CALL = 250  # between two looks at the loss and the progress bar
-SIGNS = np.array([1.0, -1.0])  # a sample and its antithetic twin
+SIGNS = (1.0, -1.0)  # a sample and its antithetic twin
 
 
 class Objective(eqx.Module):
     """A pool of training material and the loss of one draw from it."""
 
     @abc.abstractmethod
-    def loss(self, model: Any, key: PRNGKeyArray, index: Array, fraction: Array) -> Array:
-        """`index` counts the draws, and `fraction`, uniform on [0, 1), picks the time."""
+    def loss(
+        self, model: Any, key: PRNGKeyArray, index: Array, fraction: Array, sign: Array
+    ) -> Array:
+        """`index` counts the draws, and `fraction`, uniform on [0, 1), picks the time.
+
+        Each draw is made twice, and `sign` mirrors the noise of the second. The noise of a target
+        grows without bound as its variance shrinks, but cancels between such twins.
+        """
 
 
 class Learner(eqx.Module):
     model: Scaled
-    average: Scaled
+    average: Scaled | None
     moments: Any
     count: Array
 
-
-def _optimizer(name: str) -> optax.GradientTransformation:
-    """Updates for a learning rate of 1."""
-    if name == "adam":
-        return optax.adam(1.0, b2=0.99, eps=1e-12)
-
-    def hidden_matrices(parameters: Any) -> Any:
-        numbers = optax.contrib.MuonDimensionNumbers()
-        return jax.tree.map_with_path(
-            lambda path, leaf: (
-                numbers if leaf.ndim == 2 and ".layers" in jax.tree_util.keystr(path) else None
-            ),
-            parameters,
-        )
-
-    return optax.contrib.muon(
-        1.0,
-        beta=0.9,
-        adam_b2=0.99,
-        eps=1e-12,
-        consistent_rms=0.3,
-        muon_weight_dimension_numbers=hidden_matrices,
-    )
+    @property
+    def result(self) -> Scaled:
+        return self.model if self.average is None else self.average
 
 
-def start_learning(model: Scaled, optimizer: str) -> Learner:
-    moments = _initial_moments(optimizer, eqx.filter(model, eqx.is_inexact_array))
-    return Learner(model, model, moments, jnp.asarray(np.int32(0)))
-
-
-@partial(jax.jit, static_argnums=0)
-def _initial_moments(optimizer: str, parameters: Any) -> Any:
-    return _optimizer(optimizer).init(parameters)
+def _parameters(model: Scaled) -> list[Any]:
+    """In a list, as optax would call a bare module in the belief that it is a function."""
+    return [eqx.filter(model, eqx.is_inexact_array)]
 
 
 class Loop(eqx.Module):
@@ -76,6 +57,11 @@ class Loop(eqx.Module):
     optimizer: str = eqx.field(static=True)
     ema: float = eqx.field(static=True)
     mesh: Mesh | None = eqx.field(static=True, default=None)
+
+    @eqx.filter_jit
+    def start(self, model: Scaled) -> Learner:
+        moments = build_optimizer(self.optimizer).init(_parameters(model))
+        return Learner(model, model if self.ema else None, moments, jnp.zeros((), jnp.int32))
 
     def fit(
         self, learner: Learner, objective: Objective, key: PRNGKeyArray, rates: np.ndarray
@@ -128,15 +114,17 @@ class Loop(eqx.Module):
             batch = jax.lax.with_sharding_constraint(batch, shared)
 
         def mean_loss(model: Scaled) -> Array:
-            return jax.vmap(partial(objective.loss, model))(*batch).mean()
+            losses = jax.vmap(partial(objective.loss, model), (0, 0, 0, None))
+            return jax.vmap(partial(losses, *batch))(jnp.array(SIGNS)).mean()
 
         loss, gradient = eqx.filter_value_and_grad(mean_loss)(learner.model)
-        parameters = eqx.filter(learner.model, eqx.is_inexact_array)
-        updates, moments = _optimizer(self.optimizer).update(gradient, learner.moments, parameters)
+        (updates,), moments = build_optimizer(self.optimizer).update(
+            [gradient], learner.moments, _parameters(learner.model)
+        )
         model = eqx.apply_updates(learner.model, jax.tree.map(lambda u: rate * u, updates))
         # The average starts short, so that it soon forgets the initial weights.
         share = jnp.maximum(1 - self.ema, 9 / (10 + learner.count))
-        average = jax.tree.map(
+        average = learner.average and jax.tree.map(
             lambda old, new: old + share * (new - old) if eqx.is_inexact_array(new) else new,
             learner.average,
             model,

@@ -6,7 +6,7 @@ from jaxtyping import PRNGKeyArray
 
 from rdsb.ipf.bridge_matching import Pairs
 from rdsb.ipf.method import PairMethod
-from rdsb.ipf.schedule import FEW_STEP, Block
+from rdsb.ipf.schedule import Block
 from rdsb.ipf.sinkhorn import Sinkhorn
 from rdsb.sde.bridge import Bridge
 
@@ -18,5 +18,5 @@ class Markovian(Sinkhorn):
 
     def pairs(self, block: Block, bridge: Bridge, key: PRNGKeyArray) -> list[Pairs]:
         starting = block.iteration == 1 and block.start < START_SHARE * sum(self.schedule.steps)
-        source = Sinkhorn if starting and block.stage != FEW_STEP else PairMethod
+        source = Sinkhorn if starting else PairMethod
         return source.pairs(self, block, bridge, key)

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
-from rdsb.ipf.loop import SIGNS
 from rdsb.ipf.reversal import Reversal, ReversalMethod
 from rdsb.networks.drift import Drift
 from rdsb.sde.clock import Steps
@@ -16,21 +14,17 @@ from rdsb.sde.terms import TotalDrift
 class MeanMatchingLoss(Reversal):
     """b = −f + ∇log p, where ∇log p is the mean of the score of the step that led to the point."""
 
-    def loss(self, model: Drift, key: PRNGKeyArray, index: Array, fraction: Array) -> Array:
+    def loss(
+        self, model: Drift, key: PRNGKeyArray, index: Array, fraction: Array, sign: Array
+    ) -> Array:
         reference, manifold = self.opposite.reference, model.manifold
         start, node, _ = self.pick(index, fraction)
         elapsed, remaining, variance = (jnp.asarray(values)[node] for values in self.steps)
         mean = manifold.exp(start, variance * self.opposite(start, remaining))
-        noise = jnp.sqrt(variance) * manifold.noise(key, mean)
-
-        def twin(sign: Array) -> Array:
-            point = manifold.exp(mean, sign * noise)
-            score = manifold.log(point, mean) / variance
-            target = score - self.opposite(point, remaining) - reference.drift(point)
-            own = model(point, elapsed + variance)
-            return (own * (own - 2 * target)).sum()
-
-        return jax.vmap(twin)(SIGNS).mean() / model.gain(elapsed + variance) ** 2
+        point = manifold.exp(mean, sign * jnp.sqrt(variance) * manifold.noise(key, mean))
+        score = manifold.log(point, mean) / variance
+        target = score - self.opposite(point, remaining) - reference.drift(point)
+        return model.excess_error(model(point, elapsed + variance), target, elapsed + variance)
 
 
 class MeanMatching(ReversalMethod):

@@ -12,7 +12,7 @@ from jaxtyping import PRNGKeyArray
 
 from rdsb.ipf.bridge_matching import BridgeMatching, Pairs
 from rdsb.ipf.loop import Objective
-from rdsb.ipf.schedule import Block, Schedule
+from rdsb.ipf.schedule import Block, Schedule, Stages
 from rdsb.sde.bridge import Bridge
 from rdsb.sde.clock import DIRECTIONS, Direction, opposite
 from rdsb.sde.process import Process
@@ -26,12 +26,25 @@ class Method(abc.ABC):
     schedule: Schedule
     key: PRNGKeyArray
 
-    # The groups of drifts that an iteration trains in turn. A drift in none is the reference's.
-    stages: ClassVar[tuple[tuple[Direction, ...], ...]] = (DIRECTIONS,)
+    # A direction that is in no stage keeps the reference's drift.
+    stages: ClassVar[Stages] = (DIRECTIONS,)
 
     @abc.abstractmethod
     def objectives(self, block: Block, bridge: Bridge, key: PRNGKeyArray) -> list[Objective]:
         """One for each of the block's directions, on a fresh pool."""
+
+    def simulate(
+        self, bridge: Bridge, direction: Direction, key: PRNGKeyArray, steps: int, nodes: np.ndarray
+    ) -> np.ndarray:
+        count, solver = self.schedule.paths, self.process.solver
+        return np.concatenate(list(bridge.walk(direction, key, count, steps, nodes, solver)))
+
+
+class PairMethod(Method):
+    """A method that regresses each drift on the reference's bridges between pairs of ends."""
+
+    def objectives(self, block: Block, bridge: Bridge, key: PRNGKeyArray) -> list[Objective]:
+        return [BridgeMatching.of(self.process, pairs) for pairs in self.pairs(block, bridge, key)]
 
     def pairs(self, block: Block, bridge: Bridge, key: PRNGKeyArray) -> list[Pairs]:
         """The ends of paths for each of the block's directions, simulated the opposite way.
@@ -46,16 +59,3 @@ class Method(abc.ABC):
             paths = self.simulate(bridge, opposite(direction), own_key, steps, np.array([0, steps]))
             pools.append(Pairs(paths[:, 1], paths[:, 0]))
         return pools
-
-    def simulate(
-        self, bridge: Bridge, direction: Direction, key: PRNGKeyArray, steps: int, nodes: np.ndarray
-    ) -> np.ndarray:
-        count, solver = self.schedule.paths, self.process.solver
-        return np.concatenate(list(bridge.walk(direction, key, count, steps, nodes, solver)))
-
-
-class PairMethod(Method):
-    """A method that regresses each drift on the reference's bridges between pairs of ends."""
-
-    def objectives(self, block: Block, bridge: Bridge, key: PRNGKeyArray) -> list[Objective]:
-        return [BridgeMatching.of(self.process, pairs) for pairs in self.pairs(block, bridge, key)]

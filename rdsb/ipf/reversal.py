@@ -12,9 +12,9 @@ from jaxtyping import Array, PRNGKeyArray
 
 from rdsb.ipf.loop import Objective
 from rdsb.ipf.method import Method
-from rdsb.ipf.schedule import Block
+from rdsb.ipf.schedule import Block, Stages
 from rdsb.sde.bridge import Bridge
-from rdsb.sde.clock import Direction, Steps, opposite
+from rdsb.sde.clock import Steps, opposite
 from rdsb.sde.terms import TotalDrift
 
 
@@ -36,7 +36,7 @@ class Reversal(Objective):
 class ReversalMethod(Method):
     """Simulate one direction and fit the other as its reversal; then swap."""
 
-    stages: ClassVar[tuple[tuple[Direction, ...], ...]] = (("backward",), ("forward",))
+    stages: ClassVar[Stages] = (("backward",), ("forward",))
 
     @abc.abstractmethod
     def reversal(self, opposite: TotalDrift, paths: Array, steps: Steps) -> Reversal: ...

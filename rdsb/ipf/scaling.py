@@ -16,10 +16,11 @@ def scale(
 ) -> tuple[np.ndarray, np.ndarray, bool]:
     """Factors for the rows and columns of `plan` that give it these sums, and whether they do."""
     u, v = np.ones(len(rows)), np.ones(len(columns))
+    # The products avoid BLAS, whose threads would spin against those that train.
     for iteration in range(ITERATIONS):
         # Over-relaxation is much faster near the solution, and unsafe far from it.
-        u *= _relaxed((rows + TINY) / (u * (plan @ v) + TINY), iteration)
-        arrived = v * (u @ plan)
+        u *= _relaxed((rows + TINY) / (u * np.einsum("ij,j->i", plan, v) + TINY), iteration)
+        arrived = v * np.einsum("ij,i->j", plan, u)
         if np.abs(arrived - columns).sum() < TOLERANCE:
             return u, v, True
         v *= _relaxed((columns + TINY) / (arrived + TINY), iteration)

@@ -11,22 +11,7 @@ import numpy as np
 from rdsb.sde.clock import Direction
 
 WARM_UP = 40  # steps over which a fresh descent's learning rate rises
-FEW_STEP = "few_step"
-
-
-@dataclass(frozen=True)
-class Schedule:
-    steps: tuple[int, ...]  # of each network, in each iteration
-    learning_rates: tuple[float, ...]  # at the start of each iteration
-    batch: int
-    paths: int
-    refresh: int
-    cells: int
-    ema: float
-    optimizer: Literal["adam", "muon"]
-    warm_start: bool
-    few_steps: int
-    few_step_training: int
+Stages = tuple[tuple[Direction, ...], ...]  # the groups of drifts that are trained in turn
 
 
 @dataclass(frozen=True)
@@ -40,7 +25,7 @@ class Descent:
 
     def rates(self, start: int, stop: int) -> np.ndarray:
         step = np.arange(start, stop)
-        rates = self.first_rate + (self.last_rate - self.first_rate) * step / self.steps
+        rates = self.first_rate + (self.last_rate - self.first_rate) * step / max(self.steps, 1)
         return rates * np.minimum((step + 1) / WARM_UP, 1) if self.warms_up else rates
 
 
@@ -49,34 +34,66 @@ class Block:
     """Training on one pool of paths. A run is checkpointed between blocks."""
 
     iteration: int
-    stage: str
     directions: tuple[Direction, ...]  # trained side by side
     descent: Descent
     start: int  # the step of the descent at which the block begins
     steps: int
     ends_iteration: bool
 
+    @property
+    def stage(self) -> str:
+        return self.directions[0] if len(self.directions) == 1 else "both directions"
 
-def split(
-    iteration: int,
-    stage: str,
-    directions: tuple[Direction, ...],
-    descent: Descent,
-    refresh: int,
-    ends_iteration: bool,
-) -> list[Block]:
-    """A descent in blocks of about equal length, none longer than `refresh`."""
-    count = max(-(-descent.steps // refresh), 1)
-    edges = [descent.steps * i // count for i in range(count + 1)]
-    return [
-        Block(
-            iteration,
-            stage,
-            directions,
-            descent,
-            start,
-            stop - start,
-            ends_iteration and stop == descent.steps,
-        )
-        for start, stop in pairwise(edges)
-    ]
+    def rates(self) -> np.ndarray:
+        return self.descent.rates(self.start, self.start + self.steps)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: tuple[int, ...]  # of each drift, in each iteration
+    learning_rates: tuple[float, ...]  # at the start of each iteration
+    batch: int
+    paths: int
+    refresh: int
+    cells: int
+    ema: float
+    optimizer: Literal["adam", "muon"]
+    warm_start: bool
+    few_steps: int
+    few_step_training: int
+    few_step_lagging: float
+
+    def blocks(self, stages: Stages) -> tuple[Block, ...]:
+        # Where drifts take turns, each turn has a new target and must settle on it. Otherwise
+        # the iterations are one long descent.
+        restarts = len(stages) > 1 or not self.warm_start
+        rates, blocks = (*self.learning_rates, 0.0), []
+        for i, steps in enumerate(self.steps):
+            descent = Descent(
+                steps, rates[i], 0.0 if restarts else rates[i + 1], restarts or i == 0
+            )
+            count = -(-steps // self.refresh)
+            spans = list(pairwise(steps * k // count for k in range(count + 1)))
+            blocks += [
+                Block(
+                    i + 1,
+                    stage,
+                    descent,
+                    start,
+                    stop - start,
+                    stage == stages[-1] and stop == steps,
+                )
+                for stage in stages
+                for start, stop in spans
+            ]
+        return tuple(blocks)
+
+    def taken(self, block: Block) -> int:
+        """The steps that a drift has taken when a block begins."""
+        return sum(self.steps[: block.iteration - 1]) + block.start
+
+    def few_step_rates(self, block: Block) -> np.ndarray:
+        """The learned steps take one descent, spread evenly over the whole run."""
+        descent = Descent(self.few_step_training, self.learning_rates[0], 0.0, True)
+        edges = self.taken(block), self.taken(block) + block.steps
+        return descent.rates(*(edge * descent.steps // sum(self.steps) for edge in edges))

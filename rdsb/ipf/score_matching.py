@@ -8,8 +8,9 @@ from __future__ import annotations
 from rdsb.ipf.implicit import Implicit
 from rdsb.ipf.mean_matching import MeanMatching
 from rdsb.ipf.method import PairMethod
+from rdsb.ipf.schedule import Stages
 
-BACKWARD_ONLY = (("backward",),)
+BACKWARD_ONLY: Stages = (("backward",),)
 
 
 class DenoisingScoreMatching(PairMethod):

@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Protocol
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike
+from jaxtyping import Array
 
 
 class Network(Protocol):
@@ -23,21 +22,20 @@ class Levels(eqx.Module):
     finest feature of the law at the far end: each octave of detail gets an equal share.
     """
 
-    total: ArrayLike
-    floor: ArrayLike
+    total: Array
+    floor: Array
 
-    def _constants(self) -> tuple[Array, Array]:
-        floor, total = jax.lax.stop_gradient((self.floor, self.total))
-        return jnp.asarray(floor), jnp.log1p(total / floor)
+    @property
+    def span(self) -> Array:
+        """The e-folds of variance between the two ends."""
+        return jnp.log1p(self.total / self.floor)
 
     def level(self, remaining: Array) -> Array:
-        floor, span = self._constants()
-        return jnp.log1p(remaining / floor) / span
+        return jnp.log1p(remaining / self.floor) / self.span
 
     def remaining(self, level: Array) -> Array:
-        floor, span = self._constants()
-        return floor * jnp.expm1(level * span)
+        return self.floor * jnp.expm1(level * self.span)
 
     def blur(self, remaining: Array) -> Array:
         """The length over which the drift varies."""
-        return jnp.sqrt(remaining + self._constants()[0])
+        return jnp.sqrt(remaining + self.floor)

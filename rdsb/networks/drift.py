@@ -9,6 +9,7 @@ import jax
 from jaxtyping import Array
 
 from rdsb.geometry.base import Manifold
+from rdsb.geometry.numerics import dot
 from rdsb.networks.base import Levels, Network
 
 
@@ -28,12 +29,18 @@ class Scaled(eqx.Module):
 
     def gain(self, remaining: Array) -> Array:
         """The usual size of the drift."""
-        return 1 / self.levels.blur(remaining) + jax.lax.stop_gradient(self.speed)
+        return jax.lax.stop_gradient(1 / self.levels.blur(remaining) + self.speed)
+
+    def output(self, point: Array, remaining: Array) -> Array:
+        return self.network(point, jax.lax.stop_gradient(self.levels.level(remaining)))
 
 
 class Drift(Scaled):
     """What a direction adds to the drift of the reference process."""
 
     def __call__(self, point: Array, remaining: Array) -> Array:
-        output = self.network(point, self.levels.level(remaining))
-        return self.gain(remaining) * self.manifold.project(point, output)
+        return self.gain(remaining) * self.manifold.project(point, self.output(point, remaining))
+
+    def excess_error(self, drift: Array, target: Array, remaining: Array) -> Array:
+        """The squared error less the target's own square, which is large and cannot be lowered."""
+        return dot(drift, drift - 2 * target) / self.gain(remaining) ** 2

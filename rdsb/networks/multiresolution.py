@@ -10,8 +10,9 @@ from jaxtyping import Array
 
 WINDOW = 4  # lattices that are read at any one noise level
 CHANNELS = 4
-CELL = 1.0  # the finest cell that is read, in noise lengths
-GAIN = 4.0
+CELL = 2.0  # the finest cell that is read, in noise lengths
+COARSEST_ROWS = 256
+GAIN = 4.0  # lets the features learn faster than the layers
 
 
 class MultiresolutionFeatures(eqx.Module):
@@ -21,65 +22,64 @@ class MultiresolutionFeatures(eqx.Module):
     fades in and out as the window slides past it, so the features are continuous in time.
     """
 
-    table: Array  # [lattices × rows, CHANNELS]
+    table: Array  # [rows of all lattices, CHANNELS]
     finest: Array
     octaves: Array
-    lattices: int = eqx.field(static=True)
+    one: Array  # dividing by it stops XLA from recomputing hashes and weights for every channel
+    rows: tuple[int, ...] = eqx.field(static=True)  # of each lattice, from the finest
 
-    def __init__(self, finest: float, coarsest: float, rows: int, random: np.random.Generator):
+    def __init__(
+        self, finest: float, coarsest: float, dim: int, most_rows: int, random: np.random.Generator
+    ):
         octaves = np.log2(coarsest / finest)
-        self.finest, self.octaves = jnp.asarray(np.array(finest)), jnp.asarray(octaves)
-        self.lattices = int(octaves) + 2
-        self.table = jnp.asarray(random.normal(0, 1e-3, (self.lattices * rows, CHANNELS)))
+        self.finest, self.octaves, self.one = map(jnp.asarray, np.array([finest, octaves, 1]))
+        lattices = range(int(octaves) + 1)
+        self.rows = tuple(
+            min(most_rows, COARSEST_ROWS * 2 ** (dim * k)) for k in reversed(lattices)
+        )
+        self.table = jnp.asarray(random.normal(0, 1e-3, (sum(self.rows), CHANNELS)))
 
     @property
     def size(self) -> int:
         return WINDOW * CHANNELS
 
     def __call__(self, position: Array, level: Array) -> Array:
-        finest, octaves = jax.lax.stop_gradient((self.finest, self.octaves))
+        finest, octaves, one = jax.lax.stop_gradient((self.finest, self.octaves, self.one))
+        # One flat axis for every vertex of every lattice in the window, which a CPU vectorises.
+        vertex, slot = np.divmod(np.arange((len(position) + 1) * WINDOW), WINDOW)
+        # A slot always holds a lattice whose number equals its own, modulo WINDOW.
         lowest = level * octaves - 1
-        # Slot k always holds a lattice whose number is k modulo WINDOW.
-        slots = np.arange(WINDOW)
-        lattice = slots + WINDOW * jnp.ceil((lowest - slots) / WINDOW)
+        lattice = slot + WINDOW * jnp.ceil((lowest - slot) / WINDOW)
         depth = lattice - lowest
         fade = jnp.clip(jnp.minimum(depth, WINDOW - depth), 0, 1)
-        fade = jnp.where((lattice >= 0) & (lattice < self.lattices), fade, 0)
-        cell = CELL * finest * jnp.exp2(lattice)
-        number = jnp.clip(lattice, 0, self.lattices - 1).astype(jnp.uint32)
-        hashes, weights = _simplex(position[:, None] / cell + 0.37 * lattice)
-        rows = np.uint32(len(self.table) // self.lattices)
-        values = self.table.at[number * rows + hashes % rows].get(mode="promise_in_bounds")
-        return GAIN * ((weights * fade)[..., None] * values).sum(0).ravel()
+        # A lattice that does not exist gets no rows and no weight.
+        rows = sum(jnp.where(lattice == k, n, 0) for k, n in enumerate(self.rows))
+        first = sum(jnp.where(lattice > k, n, 0) for k, n in enumerate(self.rows[:-1]))
+        fade = jnp.where(rows > 0, fade, 0)
+        per_cell = jnp.exp2(-lattice) / (CELL * finest)
+        hashes, weights = _simplex([x * per_cell + 0.37 * lattice for x in position], vertex)
+        row = first + (hashes * jnp.maximum(rows - 1, 0) / one).astype(jnp.int32)
+        values = self.table.at[row].get(mode="promise_in_bounds", wrap_negative_indices=False)
+        parts = ((GAIN * weights * fade / one)[:, None] * values).reshape(-1, self.size)
+        return parts.sum(axis=0)
 
 
-def _simplex(position: Array) -> tuple[Array, Array]:
-    """The hashes and weights [d + 1, lattices] of the simplex around `position` [d, lattices].
+def _simplex(coordinates: list[Array], vertex: np.ndarray) -> tuple[Array, Array]:
+    """The hash in [0, 1) and the weight of the given vertex of the simplex around a point.
 
     A cube splits into simplices by the order of the fractional coordinates, so a point has d + 1
-    neighbours and not 2^d.
+    neighbours and not 2^d. Vertex k is a step further along the k axes of largest fraction.
     """
-    size = len(position)
-    corner = jnp.floor(position)
-    fractions = list(position - corner)
-    primes = np.random.default_rng(0).integers(2**32, size=size, dtype=np.uint32) | 1
-    base = sum(
-        c.astype(jnp.int32).astype(jnp.uint32) * p for c, p in zip(corner, primes, strict=True)
-    )
-    ranks = [
-        sum(
-            (other >= own if j < i else other > own).astype(jnp.int32)
-            for j, other in enumerate(fractions)
-        )
-        for i, own in enumerate(fractions)
-    ]
-    vertex = np.arange(size + 1)[:, None]
-    hashes = base + sum(
-        jnp.where(r < vertex, p, np.uint32(0)) for r, p in zip(ranks, primes, strict=True)
-    )
-    weights = (vertex == 0) + sum(
-        f * ((r + 1 == vertex).astype(f.dtype) - (r == vertex))
-        for f, r in zip(fractions, ranks, strict=True)
-    )
+    corners = [jnp.floor(x) for x in coordinates]
+    fractions = [x - corner for x, corner in zip(coordinates, corners, strict=True)]
+    odd = np.random.default_rng(0).integers(2**32, size=len(corners), dtype=np.uint32) | 1
+    hashes, weights = jnp.uint32(0), jnp.asarray(vertex == 0, fractions[0].dtype)
+    for i, own in enumerate(fractions):
+        ahead = [other >= own for other in fractions[:i]] + [
+            other > own for other in fractions[i + 1 :]
+        ]
+        rank = sum(x.astype(jnp.int32) for x in ahead)
+        hashes += (corners[i].astype(jnp.int32) + (rank < vertex)).astype(jnp.uint32) * odd[i]
+        weights += jnp.where(rank + 1 == vertex, own, 0) - jnp.where(rank == vertex, own, 0)
     hashes = (hashes ^ (hashes >> 15)) * np.uint32(0x2C1B3C6D)
-    return hashes >> 8, weights
+    return (hashes >> 8).astype(jnp.int32).astype(weights.dtype) / 2**24, weights

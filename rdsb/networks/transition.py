@@ -49,7 +49,7 @@ class Transition(Scaled):
 
     def __call__(self, point: Array, remaining: Array, variance: Array) -> StepLaw:
         size = self.manifold.tangent_size
-        output = self.network(point, self.levels.level(remaining)).reshape(-1, 2 + 2 * size)
+        output = self.output(point, remaining).reshape(-1, 2 + 2 * size)
         project = jax.vmap(self.manifold.project, (None, 0))
         length = jnp.sqrt(variance)
         return StepLaw(

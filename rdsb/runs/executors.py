@@ -121,7 +121,7 @@ def slurm_executor(options: Mapping[str, Any], out: Path) -> Any:
     try:
         import submitit
     except ImportError:
-        raise InputError("Slurm needs submitit: pip install 'rdsb[slurm]'.") from None
+        raise InputError("Slurm needs submitit: pip install submitit.") from None
     settings = _SLURM_DEFAULTS | {
         key.replace("-", "_"): int(value) if str(value).isdecimal() else value
         for key, value in options.items()

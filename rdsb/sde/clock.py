@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 Direction = Literal["forward", "backward"]
 DIRECTIONS: tuple[Direction, Direction] = ("forward", "backward")
-REFINEMENT = 0.35  # the nodes given to each e-fold near an end, against those spread evenly
 
 
 def opposite(direction: Direction) -> Direction:
@@ -68,7 +67,7 @@ class Clock:
         total, spent = self.total, self.variance(time)
         # A few steps cannot reach the finest detail without starving the coarse scales.
         data, prior = (max(self.floor(d), total * np.exp(-steps)) for d in ("backward", "forward"))
-        return spent / total + REFINEMENT * np.log((spent + data) / (total - spent + prior))
+        return np.log((spent + data) / (total - spent + prior))
 
     def steps(self, count: int, direction: Direction) -> Steps:
         spent = self.variance(self.times(count))

@@ -82,8 +82,8 @@ class TimeSpec(Model):
     )
     solver: Literal["auto", "walk", "midpoint"] = Field(
         default="auto",
-        description="`walk` is the geodesic random walk; `midpoint` is more accurate, at two "
-        "network evaluations a step.",
+        description="`walk` is the geodesic random walk; `midpoint` has second order. Each makes "
+        "one network evaluation a step.",
     )
 
 
@@ -111,7 +111,8 @@ class NetworkSpec(Model):
         default="auto", description="Random Fourier features of the point; 0 for none."
     )
     bandwidth: Auto | Positive = Field(
-        default="auto", description="Typical frequency of the Fourier features."
+        default="auto",
+        description="Highest frequency of the Fourier features, in radians per unit length.",
     )
     table_size: Auto | Annotated[int, Field(ge=1, le=2**24)] = Field(
         default="auto", description="Entries in each level of the `multiresolution` grid."
@@ -140,7 +141,7 @@ class IpfSpec(Model):
         "iteration.",
     )
     learning_rate: Auto | LearningRate | Annotated[list[LearningRate], _PER_ITERATION] = Field(
-        default="auto", description="Peak learning rate: one number, or one for each iteration."
+        default="auto", description="Learning rate at the start: of the run, or of each iteration."
     )
     batch: Auto | Annotated[int, Field(ge=1, le=2**22)] = Field(
         default="auto", description="Points in each training step."
@@ -153,7 +154,7 @@ class IpfSpec(Model):
     )
     cells: Auto | Annotated[int, Field(ge=1, le=2**16)] = Field(
         default="auto",
-        description="Points of each marginal in the Sinkhorn problem; for `exact`, grid rows.",
+        description="Cells of each marginal in the Sinkhorn problem; for `exact`, grid rows.",
     )
     ema: Auto | Annotated[float, Field(ge=0, lt=1)] = Field(
         default="auto", description="Decay of the moving average of the weights; 0 for none."
@@ -191,7 +192,7 @@ class FewStepSpec(Model):
         default="auto", description="Training steps spent on it."
     )
     components: int = Field(
-        default=2, ge=1, le=64, description="Normal laws in the mixture that each step draws from."
+        default=4, ge=1, le=64, description="Normal laws in the mixture that each step draws from."
     )
 
 
@@ -202,7 +203,7 @@ class EvaluationSpec(Model):
         default="auto", description="Paths sampled in each direction for the final metrics."
     )
     tolerance: float = Field(
-        default=1e-3, ge=1e-10, le=1, description="Tolerance of the likelihood ODE."
+        default=3e-3, ge=1e-10, le=1, description="Tolerance of the likelihood ODE."
     )
     every_iteration: bool = Field(
         default=False, description="Also compute the held-out likelihood after each iteration."

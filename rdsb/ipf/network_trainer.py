@@ -1,0 +1,144 @@
+"""Runs a method's blocks, fitting each block's networks side by side."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, cast
+
+import jax
+import numpy as np
+from jaxtyping import PRNGKeyArray
+
+from rdsb import runtime
+from rdsb.errors import NumericalError
+from rdsb.ipf.bridge_matching import BridgeMatching
+from rdsb.ipf.few_step import StepLikelihood
+from rdsb.ipf.loop import STEPS_PER_CALL, Learner, Loop, Objective
+from rdsb.ipf.method import Method
+from rdsb.ipf.schedule import Block
+from rdsb.ipf.trainer import DRIFT, FEW_STEP, OnSteps, Trainer, Tree
+from rdsb.networks.drift import Scaled
+from rdsb.sde.bridge import Bridge
+from rdsb.sde.clock import Direction
+
+
+class Job(NamedTuple):
+    """One network's part in a block."""
+
+    role: str
+    direction: Direction
+    learner: Learner
+    objective: Objective
+    rates: np.ndarray
+
+    @property
+    def name(self) -> str:
+        return self.direction if self.role == DRIFT else f"{self.role}_{self.direction}"
+
+
+class Progress:
+    """The steps of all of a block's jobs, reported on the scale of the block's own count."""
+
+    def __init__(self, on_steps: OnSteps, reported: int, total: int):
+        self.stopped = threading.Event()  # set on Ctrl-C or a failure, so that all jobs end soon
+        self._on_steps, self._reported, self._total = on_steps, reported, total
+        self._taken, self._lock = 0, threading.Lock()
+
+    def add(self, steps: int) -> None:
+        with self._lock:
+            before = self._taken * self._reported // self._total
+            self._taken += steps
+            self._on_steps(self._taken * self._reported // self._total - before)
+
+
+@dataclass(eq=False)
+class NetworkTrainer(Trainer):
+    method: Method
+    loops: dict[Direction, Loop]  # of the directions that are trained
+    build_model: Callable[[str, Direction], Scaled]  # a fresh model for a role and a direction
+    tolerance: float
+
+    def __post_init__(self) -> None:
+        self.blocks = self.method.schedule.blocks(self.method.stages)
+
+    def blank_weights(self) -> Tree:
+        roles = (DRIFT, FEW_STEP) if self.method.schedule.few_step_training else (DRIFT,)
+        return {role: {d: self.build_model(role, d) for d in self.loops} for role in roles}
+
+    def continued(self, weights: Tree) -> Tree:
+        return {
+            role: {d: self.loops[d].start(model) for d, model in models.items()}
+            for role, models in weights.items()
+        }
+
+    def weights(self, state: Tree) -> Tree:
+        return {role: {d: x.result for d, x in group.items()} for role, group in state.items()}
+
+    def bridge(self, weights: Tree) -> Bridge:
+        transitions = weights.get(FEW_STEP, {})
+        few_steps = self.method.schedule.few_steps if transitions else None
+        return Bridge(self.method.process, weights[DRIFT], transitions, few_steps, self.tolerance)
+
+    def advance(self, state: Tree, index: int, on_steps: OnSteps) -> tuple[Tree, dict[str, float]]:
+        block = self.blocks[index]
+        with runtime.precision(self.method.process.precision):
+            pool_key, *keys = jax.random.split(jax.random.fold_in(self.method.key, index + 1), 5)
+            jobs = self._jobs(state, index, pool_key)
+            progress = Progress(on_steps, block.steps, sum(len(job.rates) for job in jobs))
+            tasks = [
+                partial(self._fit, job, key, block, progress)
+                for job, key in zip(jobs, keys, strict=False)
+            ]
+            try:
+                # Devices that share a batch must meet their collective operations in one order.
+                shared = self.loops["backward"].mesh is not None
+                fitted = [task() for task in tasks] if shared else runtime.in_parallel(*tasks)
+            finally:
+                progress.stopped.set()
+        state, losses = {role: dict(group) for role, group in state.items()}, {}
+        for job, (learner, loss) in zip(jobs, fitted, strict=True):
+            state[job.role][job.direction], losses[job.name] = learner, loss
+        return state, losses
+
+    def _jobs(self, state: Tree, index: int, key: PRNGKeyArray) -> list[Job]:
+        """The longest first: the backward direction is the one that learns the data."""
+        block, schedule = self.blocks[index], self.method.schedule
+        objectives = self.method.objectives(block, self.bridge(self.weights(state)), key)
+        few_step_rates, jobs = schedule.few_step_rates(block), []
+        for direction, objective in zip(block.directions, objectives, strict=True):
+            learner = state[DRIFT][direction]
+            if block.start == 0 and not schedule.warm_start:
+                learner = self.loops[direction].start(self.build_model(DRIFT, direction))
+            jobs.append(Job(DRIFT, direction, learner, objective, block.rates()))
+            if len(few_step_rates):
+                pool = cast(BridgeMatching, objective)
+                steps = self.method.process.clock.steps(schedule.few_steps, direction)
+                likelihood = StepLikelihood(
+                    pool.reference, pool.pairs, steps, schedule.few_step_lagging
+                )
+                jobs.append(
+                    Job(FEW_STEP, direction, state[FEW_STEP][direction], likelihood, few_step_rates)
+                )
+        return sorted(jobs, key=lambda job: (job.direction, job.role))
+
+    def _fit(
+        self, job: Job, key: PRNGKeyArray, block: Block, progress: Progress
+    ) -> tuple[Learner, float]:
+        learner, mean_loss = job.learner, 0.0
+        for start in range(0, len(job.rates), STEPS_PER_CALL):
+            if progress.stopped.is_set():
+                break
+            rates = job.rates[start : start + STEPS_PER_CALL]
+            learner, loss = self.loops[job.direction].fit(learner, job.objective, key, rates)
+            if not np.isfinite(loss):
+                raise NumericalError(
+                    f"the {job.name} loss is not finite in iteration {block.iteration}: training "
+                    f"has diverged. Lower ipf.learning_rate (now {rates.max():g}) or raise "
+                    "time.volatility"
+                )
+            mean_loss += loss * len(rates) / len(job.rates)
+            progress.add(len(rates))
+        return learner, mean_loss
