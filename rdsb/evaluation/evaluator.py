@@ -127,7 +127,11 @@ class Evaluator:
         dataset = self._experiment.datasets.get(side)
         if dataset is None:
             return self._draws[side][:_GALLERY_DRAWS]
-        return dataset.points[subsample(dataset.train, _GALLERY_DRAWS, self._seeds["rows"])]
+        rows, weights = dataset.train, dataset.weights[dataset.train]
+        if np.ptp(weights) > 0:  # The picture shows the law that was learned.
+            random = np.random.default_rng(self._seeds["rows"])
+            rows = random.choice(rows, _GALLERY_DRAWS, p=weights / weights.sum())
+        return dataset.points[subsample(rows, _GALLERY_DRAWS, self._seeds["rows"])]
 
     def _spent(self, sampled: _Sampled) -> np.ndarray:
         return self._experiment.process.clock.variance(sampled.times)

@@ -73,6 +73,13 @@ def _read_values(rows: Rows, choice: Choice) -> np.ndarray:
             table.angles(position, letters) if choice.chart.angular else table.numbers(position)
         )
         rows.require_numbers(position, values)
+        signs = table.header.hemisphere_column(letters) if letters else None
+        if signs not in (None, position) and not (values < 0).any():
+            raise InputError(
+                f"{table.header.source}, {table.header.label(position)}: its hemisphere seems to "
+                f"stand in a column of its own. Write the two as one, such as 14.5{letters[1]} or "
+                "-14.5, and remove that column."
+            )
         columns.append(values)
     return np.column_stack(columns)
 

@@ -115,5 +115,12 @@ class Header:
         """Whether the header declares the opposite of the usual sign, as in "Longitude (°W)"."""
         return any(_WEST_OR_SOUTH.search(fold(text)) for text in self._texts(position))
 
+    def hemisphere_column(self, letters: str) -> int | None:
+        """The column whose name says that it holds these two letters for a coordinate."""
+        axis = "lat(?:itude)?" if letters == "NS" else "lon(?:g|gitude)?"
+        pattern = f"(?:{axis})?{letters.lower()}|(?:gps)?{axis}(?:hemi?|hemisphere|dir|direction|ref)"
+        named = (i for i, name in enumerate(self.names) if re.fullmatch(pattern, stem(name)))
+        return next(named, None)
+
     def _texts(self, position: int) -> tuple[str, ...]:
         return (*self.notes[position : position + 1], self.names[position])
