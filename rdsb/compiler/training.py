@@ -48,9 +48,9 @@ SCORE_LOSSES: dict[str, type[Method]] = {
     "transition": TransitionScoreMatching,
     "implicit": ImplicitScoreMatching,
 }
-# The blur of Sinkhorn's coupling up to which few cells do, and beyond which it is biased.
-SHARP, BIASED = 0.008, 0.1
-FEW_CELLS, MANY_CELLS = 1024, 2048
+# Counts of cells, each with the blur of Sinkhorn's coupling up to which it is enough.
+CELLS = {1024: 0.008, 2048: 0.012, 4096: math.inf}
+BIASED = 0.06  # the blur beyond which `auto` turns to Markovian fitting
 
 
 class Budget(NamedTuple):
@@ -120,24 +120,24 @@ def _choose_method(draft: Draft, process: Process, key: PRNGKeyArray) -> None:
     elif ipf.method == "exact":
         checked_grid(process.manifold, int(ipf.cells))
     elif ipf.method == "auto" or (ipf.method in ("sinkhorn", "markovian") and ipf.cells == "auto"):
-        cells = FEW_CELLS if ipf.cells == "auto" else ipf.cells
-        blur = CellCoupling(process, cells, key).blur
-        if ipf.cells == "auto" and SHARP < blur < 2 * BIASED:
-            cells, blur = MANY_CELLS, CellCoupling(process, MANY_CELLS, key).blur
+        for cells in CELLS if ipf.cells == "auto" else [ipf.cells]:
+            blur = CellCoupling(process, cells, key).blur
+            if not CELLS.get(cells, math.inf) < blur < 4 * BIASED:  # enough, or hopeless
+                break
         draft.set("ipf.cells", cells)
         method, verdict = (
             ("markovian", "biases") if blur > BIASED else ("sinkhorn", "does not bias")
         )
         why = f"{cells:,} cells blur {blur:.1%} of the variance, which {verdict} Sinkhorn's plan"
         draft.choose("ipf.method", lambda: (method, why))
-    draft.default("ipf.cells", FEW_CELLS)
+    draft.default("ipf.cells", min(CELLS))
 
 
 def _budget(spec: Spec, process: Process, scales: Scales, from_files: bool) -> Budget:
     if spec.network.kind == "multiresolution":
         return Budget(7_500, 8192, 1e-2)
     if process.manifold.dim > LOW_DIMENSION:
-        return Budget(60_000, 1024, 3e-3) if from_files else Budget(30_000, 1024, 3e-3)
+        return Budget(60_000, 1024, 3e-3) if from_files else Budget(12_000, 1024, 3e-3)
     return Budget(10_000, 1024, 1e-2)
 
 
@@ -163,7 +163,10 @@ def _schedule(
         refresh = draft.default("ipf.refresh", max(2**21 // budget.batch, 1))
         paths = draft.default("ipf.paths", min(2**19, min(refresh, max(steps)) * batch // 2 + 1))
     else:
-        refresh = draft.default("ipf.refresh", max(2**20 // budget.batch, 1))
+        refresh = draft.default(
+            "ipf.refresh",
+            max(2**19 // budget.batch, sum(steps) // 24 if method is Markovian else 1),
+        )
         paths = draft.default("ipf.paths", min(2**15 if on_pairs else 2**14, max(steps) * batch))
     few_steps = draft.spec.few_step.steps if method else 0
     training = draft.default(
