@@ -40,7 +40,7 @@ def configure(
     if device not in (None, *DEVICES):
         raise InputError(f"device {device!r} is not known: use one of {', '.join(DEVICES)}")
     _tune_compiler(jax.__version__)
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
     # Each of our threads then runs its own program, where a shared queue would serialise them.
@@ -76,7 +76,7 @@ def _tune_compiler(version: str) -> None:
 def platform() -> str:
     import jax
 
-    chosen = jax.config.jax_default_device
+    chosen = jax.config.values["jax_default_device"]
     return getattr(chosen, "platform", chosen) or jax.default_backend()
 
 
@@ -108,7 +108,7 @@ def in_order(tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
     """
     import jax
 
-    double, workers = jax.config.jax_enable_x64, min(cores(), 8)
+    double, workers = jax.enable_x64.value, min(cores(), 8)
 
     def run(task: Callable[[], T]) -> T:
         with jax.enable_x64(double):  # the setting belongs to a thread

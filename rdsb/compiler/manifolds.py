@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from rdsb.geometry.base import Manifold
 from rdsb.geometry.euclidean import Euclidean
 from rdsb.geometry.hyperbolic import Hyperbolic
@@ -11,7 +13,12 @@ from rdsb.geometry.sphere import Sphere
 from rdsb.geometry.torus import Torus
 from rdsb.spec.manifolds import ManifoldSpec, ProductSpec, RegisteredManifold, RotationsSpec
 
-_BY_DIMENSION = {"sphere": Sphere, "torus": Torus, "euclidean": Euclidean, "hyperbolic": Hyperbolic}
+_BY_DIMENSION: dict[str, Callable[[int], Manifold]] = {
+    "sphere": Sphere,
+    "torus": Torus,
+    "euclidean": Euclidean,
+    "hyperbolic": Hyperbolic,
+}
 
 
 def build_manifold(table: ManifoldSpec) -> Manifold:
@@ -19,7 +26,7 @@ def build_manifold(table: ManifoldSpec) -> Manifold:
         case RegisteredManifold():
             return table.build()
         case ProductSpec():
-            return Product(tuple(map(build_manifold, table.factors)))
+            return Product(tuple(map(build_manifold, table.factors)))  # type: ignore[call-arg, arg-type]
         case RotationsSpec():
             return SO3()
         case _:

@@ -63,7 +63,8 @@ class ModelBuilder:
                 math.sqrt(self.scales.separation) / clock.total / 4,
             )
         )
-        kind, outputs = Drift, manifold.tangent_size
+        kind: type[Scaled] = Drift
+        outputs = manifold.tangent_size
         if role == FEW_STEP:
             kind, outputs = Transition, Transition.outputs(outputs, self.spec.few_step.components)
         return kind(manifold, self._network(outputs, direction), Levels(total, floor), speed)

@@ -8,17 +8,19 @@ from functools import cached_property
 import equinox as eqx
 import jax
 import numpy as np
-from jaxtyping import Array, ArrayLike
+from jaxtyping import Array
 
 from rdsb.geometry.base import Manifold
 from rdsb.marginals.base import Marginal
+from rdsb.marginals.chunks import map_rows
+from rdsb.marginals.features import embed_rows
 
 DRAWS = 4096
 
 
 @eqx.filter_jit
-def _measure(manifold: Manifold, first: ArrayLike, second: ArrayLike) -> tuple[Array, Array]:
-    return jax.vmap(manifold.embed)(first), jax.vmap(manifold.distance)(first, second)
+def _distances(manifold: Manifold, first: Array, second: Array) -> Array:
+    return jax.vmap(manifold.distance)(first, second)
 
 
 @dataclass(eq=False)
@@ -31,9 +33,10 @@ class Scales:
         """Both marginals' features; distances from the data to the prior, and within the prior."""
         keys = jax.random.split(jax.random.key(0))
         data, prior = self.data.draw(keys[0], DRAWS), self.prior.draw(keys[1], DRAWS)
-        pairs = np.concatenate([data, prior]), np.concatenate([prior, np.roll(prior, 1, axis=0)])
-        features, distances = (np.asarray(x, float) for x in _measure(self.data.manifold, *pairs))
-        return features, distances[:DRAWS], distances[DRAWS:]
+        manifold, both = self.data.manifold, np.concatenate([data, prior])
+        partners = np.concatenate([prior, np.roll(prior, 1, axis=0)])
+        distances = map_rows(eqx.Partial(_distances, manifold), both, partners).astype(float)
+        return embed_rows(manifold, both), distances[:DRAWS], distances[DRAWS:]
 
     @property
     def centre(self) -> np.ndarray:

@@ -6,8 +6,8 @@ from functools import cache, cached_property
 import numpy as np
 
 from rdsb.evaluation.counts import total_variation, worst
-from rdsb.evaluation.features import embed_rows
 from rdsb.ipf.exact import ExactSolution
+from rdsb.marginals.features import embed_rows
 
 
 class ExactJudge:

@@ -10,11 +10,11 @@ import numpy as np
 
 from rdsb.evaluation.against_exact import ExactJudge
 from rdsb.evaluation.ends import EndJudge
-from rdsb.evaluation.features import embed_rows
 from rdsb.evaluation.gallery import Gallery
 from rdsb.evaluation.held_out import HeldOutJudge, LogDensity, subsample
 from rdsb.evaluation.verdict import verdict
 from rdsb.ipf.exact import solve_exact
+from rdsb.marginals.features import embed_rows
 from rdsb.sde.bridge import Bridge, Paths
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from rdsb.evaluation.features import embed_rows
 from rdsb.geometry.base import Manifold
+from rdsb.marginals.features import embed_rows
 from rdsb.marginals.files.dataset import Dataset
 from rdsb.marginals.kernel_estimate import KernelEstimate
 

@@ -2,25 +2,14 @@
 
 from __future__ import annotations
 
-import equinox as eqx
-import jax
 import numpy as np
-from jaxtyping import Array, ArrayLike
 from scipy.spatial import cKDTree
 
 from rdsb.geometry.base import Manifold
+from rdsb.marginals.features import embed_rows
 
 POINTS_PER_CELL = 40
 LLOYD_ITERATIONS = 4
-
-
-@eqx.filter_jit
-def _embed(manifold: Manifold, points: ArrayLike) -> Array:
-    return jax.vmap(manifold.embed)(points)
-
-
-def embed(manifold: Manifold, points: np.ndarray) -> np.ndarray:
-    return np.asarray(_embed(manifold, points), float)
 
 
 class Cells:
@@ -28,7 +17,7 @@ class Cells:
 
     def __init__(self, manifold: Manifold, points: np.ndarray, count: int):
         self.manifold = manifold
-        features = embed(manifold, points)
+        features = embed_rows(manifold, points)
         fitted, held_out = np.array_split(features, [len(features) * 3 // 4])
         means = fitted[:count]
         for _ in range(LLOYD_ITERATIONS):
@@ -46,4 +35,4 @@ class Cells:
         self.variance = float(features.var(axis=0).sum()) / manifold.dim  # per axis, of the law
 
     def assign(self, points: np.ndarray) -> np.ndarray:
-        return self._tree.query(embed(self.manifold, points))[1]
+        return self._tree.query(embed_rows(self.manifold, points))[1]

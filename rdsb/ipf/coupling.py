@@ -7,12 +7,12 @@ millions of fresh points: both marginals are exact, and only the coupling is blu
 from __future__ import annotations
 
 from functools import cached_property, partial
-from typing import cast
+from typing import Any, cast
 
 import equinox as eqx
 import jax
 import numpy as np
-from jaxtyping import Array, ArrayLike, PRNGKeyArray
+from jaxtyping import Array, PRNGKeyArray
 
 from rdsb import runtime
 from rdsb.errors import NumericalError
@@ -25,9 +25,7 @@ from rdsb.sde.reference import KernelReference
 
 
 @eqx.filter_jit
-def _log_kernel(
-    reference: KernelReference, starts: ArrayLike, ends: ArrayLike, variance: ArrayLike
-) -> Array:
+def _log_kernel(reference: KernelReference, starts: Any, ends: Any, variance: Any) -> Array:
     row = jax.vmap(reference.log_kernel, (None, 0, None))
     return jax.lax.map(lambda start: row(start, ends, variance), starts, batch_size=16)
 

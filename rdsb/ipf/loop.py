@@ -68,25 +68,15 @@ class Loop(eqx.Module):
     ) -> tuple[Learner, float]:
         """Take one step for each rate, at most STEPS_PER_CALL, and give the mean loss."""
         padded = np.pad(rates, (0, STEPS_PER_CALL - len(rates)))
-        inputs = (learner, objective, jax.random.key_data(key), padded, np.array(len(rates)))
+        inputs: Any = (learner, objective, jax.random.key_data(key), padded, np.array(len(rates)))
         if self.mesh is None:
             learner, loss = self.program(*inputs)
         else:
-            outputs = self.program(*self._replicated(inputs))
+            outputs = self.program(*_replicated(inputs, self.mesh))
             learner, loss = jax.tree.map(
                 lambda x: jnp.asarray(np.asarray(x.addressable_data(0))), outputs
             )
         return learner, float(loss)
-
-    def _replicated(self, tree: Any) -> Any:
-        sharding = NamedSharding(self.mesh, PartitionSpec())
-
-        def replicate(leaf: Any) -> Any:
-            if not eqx.is_array(leaf):
-                return leaf
-            return jax.make_array_from_process_local_data(sharding, np.asarray(leaf), leaf.shape)
-
-        return jax.tree.map(replicate, tree)
 
     @eqx.filter_jit
     def program(
@@ -130,3 +120,14 @@ class Loop(eqx.Module):
             model,
         )
         return Learner(model, average, moments, learner.count + 1), loss
+
+
+def _replicated(tree: Any, mesh: Mesh) -> Any:
+    sharding = NamedSharding(mesh, PartitionSpec())
+
+    def replicate(leaf: Any) -> Any:
+        if not eqx.is_array(leaf):
+            return leaf
+        return jax.make_array_from_process_local_data(sharding, np.asarray(leaf), leaf.shape)
+
+    return jax.tree.map(replicate, tree)

@@ -11,8 +11,9 @@ import numpy as np
 
 from rdsb.geometry.base import Manifold
 from rdsb.marginals.base import Point, Scalar, Transformed, Words
+from rdsb.marginals.features import embed_rows
 from rdsb.marginals.shells import Shells
-from rdsb.marginals.sites import Sites, displacements, embed
+from rdsb.marginals.sites import Sites, displacements
 from rdsb.marginals.tables import AliasTable, standard_normal, unit_interval
 
 # Sites summed exactly around a point, and in each of the ever thinner shells beyond them.
@@ -122,7 +123,7 @@ def kernel_terms(
     """The terms of the density at `points`, a block of points at a time."""
     shells = Shells(sites.embedded, sites.weights, neighbours)
     log_weights = np.log(sites.weights / sites.weights.sum())
-    embedded = embed(manifold, points)
+    embedded = embed_rows(manifold, points)
     for start in range(0, len(points), QUERIES_AT_ONCE):
         block = slice(start, start + QUERIES_AT_ONCE)
         near, factors = shells.around(embedded[block])

@@ -13,6 +13,7 @@ from scipy.spatial import KDTree
 
 from rdsb.geometry.base import Manifold
 from rdsb.marginals.chunks import map_rows
+from rdsb.marginals.features import embed_rows
 from rdsb.marginals.files.labels import label_rows
 
 # Neighbour distances are measured among at most this many sites, from this many of them.
@@ -39,12 +40,12 @@ class Sites:
         rows = np.bincount(labels)
         merged = np.empty((len(rows), manifold.size))
         merged[labels] = points
-        return cls(merged, np.bincount(labels, weights), rows, embed(manifold, merged))
+        return cls(merged, np.bincount(labels, weights), rows, embed_rows(manifold, merged))
 
     @classmethod
     def distinct(cls, manifold: Manifold, points: np.ndarray, weights: np.ndarray) -> Self:
         """Points known to differ, in their own order."""
-        return cls(points, weights, np.ones(len(points), int), embed(manifold, points))
+        return cls(points, weights, np.ones(len(points), int), embed_rows(manifold, points))
 
     def __len__(self) -> int:
         return len(self.points)
@@ -86,10 +87,6 @@ def inclusion_chances(weights: np.ndarray, count: float) -> np.ndarray:
     return np.minimum(1.0, weights * (count / weights.sum()))
 
 
-def embed(manifold: Manifold, points: np.ndarray) -> np.ndarray:
-    return map_rows(eqx.Partial(_embed, manifold), points).astype(float)
-
-
 def displacements(
     manifold: Manifold, starts: np.ndarray, ends: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -99,11 +96,6 @@ def displacements(
     packed = map_rows(eqx.Partial(_displacements, manifold), *flat)
     packed = packed.reshape(*shape, manifold.tangent_size + 1)
     return packed[..., :-1], packed[..., -1]
-
-
-@eqx.filter_jit
-def _embed(manifold: Manifold, points: Array) -> Array:
-    return jax.vmap(manifold.embed)(points)
 
 
 @eqx.filter_jit

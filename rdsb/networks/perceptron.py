@@ -106,7 +106,7 @@ class Perceptron(eqx.Module):
     ):
         self.manifold, self.centre, self.grid = manifold, jnp.asarray(centre), grid
         self.fourier = FourierFeatures(len(centre), spread, frequencies, bandwidth, random)
-        self.grid_layer = grid and Dense(grid.size, width, random, 1.0)
+        self.grid_layer = None if grid is None else Dense(grid.size, width, random, 1.0)
         inputs = [len(self.fourier.phases)] + [width] * (depth - 1)
         self.layers = tuple(Dense(count, width, random, 1.4) for count in inputs)
         self.head = Dense(width, outputs, random, 0.01)

@@ -187,8 +187,8 @@ class Bridge:
         size = _chunk_size(128, process.manifold.size)
 
         def solve(chunk: np.ndarray) -> np.ndarray:
-            ends, changes = carry_to_prior(flow, _pad(chunk, size), np.array(tolerance))
-            ends, changes = np.asarray(ends)[: len(chunk)], np.asarray(changes)[: len(chunk)]
+            carried = carry_to_prior(flow, _pad(chunk, size), np.array(tolerance))
+            ends, changes = (np.asarray(part)[: len(chunk)] for part in carried)
             if not np.isfinite(changes).all():
                 raise NumericalError(
                     f"the likelihood ODE did not reach tolerance {tolerance:g}: loosen it, or "

@@ -55,7 +55,8 @@ class Clock:
         """The nodes: even in time, or crowded at each end as far as its detail asks."""
         if not self.refined:
             return np.linspace(0, self.horizon, steps + 1)
-        targets = np.linspace(*self._position(np.array([0, self.horizon]), steps), steps + 1)
+        first, last = self._position(np.array([0, self.horizon]), steps)
+        targets = np.linspace(first, last, steps + 1)
         low, high = np.zeros(steps + 1), np.full(steps + 1, self.horizon)
         for _ in range(60):
             middle = (low + high) / 2

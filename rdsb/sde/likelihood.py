@@ -8,7 +8,8 @@ import diffrax
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike
+import numpy as np
+from jaxtyping import Array
 
 from rdsb.geometry.base import Manifold
 from rdsb.networks.drift import Field
@@ -26,9 +27,9 @@ class Flow(eqx.Module):
     manifold: Manifold = eqx.field(static=True)
     forward: Field | None
     backward: Field
-    total: ArrayLike
-    data_floor: ArrayLike
-    prior_floor: ArrayLike
+    total: Array | np.ndarray
+    data_floor: Array | np.ndarray
+    prior_floor: Array | np.ndarray
 
     def span(self) -> tuple[Array, Array]:
         return (
@@ -38,7 +39,7 @@ class Flow(eqx.Module):
 
     def padded(self, time: Array) -> tuple[Array, Array]:
         """The elapsed and the remaining variance, each with its floor."""
-        whole = self.total + self.data_floor + self.prior_floor
+        whole = jnp.asarray(self.total + self.data_floor + self.prior_floor)
         return whole * jax.nn.sigmoid(time), whole * jax.nn.sigmoid(-time)
 
     def point(self, time: Array, state: Array, start: Array) -> Array:
@@ -60,7 +61,9 @@ class Flow(eqx.Module):
 
 
 @eqx.filter_jit
-def carry_to_prior(flow: Flow, points: ArrayLike, tolerance: ArrayLike) -> tuple[Array, Array]:
+def carry_to_prior(
+    flow: Flow, points: Array | np.ndarray, tolerance: Array | np.ndarray
+) -> tuple[Array, Array]:
     """Where each point arrives, and its log density less the prior's there (NaN on failure)."""
     first, last = flow.span()
 

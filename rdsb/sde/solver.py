@@ -17,8 +17,8 @@ from rdsb.geometry.base import Manifold
 class NodeInterpolation(diffrax.AbstractLocalInterpolation):
     """Holds the value at the last node: a straight line would leave the manifold."""
 
-    t0: Any
-    t1: Any
+    t0: Any  # type: ignore[misc]
+    t1: Any  # type: ignore[misc]
     y0: Array
     y1: Array
 

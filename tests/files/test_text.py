@@ -197,7 +197,9 @@ def test_a_long_file_keeps_its_rows_and_line_numbers(load):
         load("\n".join(["x,y", *rows]), "euclidean 2")
 
 
-@pytest.mark.parametrize("names", ["N/S,lon,E/W", "lat_hemisphere,lon,lon_dir", "GPSLatitudeRef,lon,x"])
+@pytest.mark.parametrize(
+    "names", ["N/S,lon,E/W", "lat_hemisphere,lon,lon_dir", "GPSLatitudeRef,lon,x"]
+)
 def test_hemispheres_in_their_own_columns_are_not_read_as_north_and_east(load, names):
     with pytest.raises(InputError, match="column of its own"):
         load(f"lat,{names}\n14.5,S,144.5,W\n20,N,30,E\n")

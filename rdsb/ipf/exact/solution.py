@@ -3,9 +3,7 @@
 import math
 from dataclasses import dataclass
 
-import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from rdsb.errors import InputError
@@ -15,6 +13,7 @@ from rdsb.ipf.exact.cell_means import log_cell_means
 from rdsb.ipf.exact.heat import GridHeat
 from rdsb.ipf.exact.sinkhorn import fit_potentials
 from rdsb.marginals.base import Marginal
+from rdsb.marginals.features import embed_rows
 
 _PROBE_ROWS = 2
 # The cells' side as a share of the problem's shortest length: as wished, and at the worst.
@@ -46,7 +45,9 @@ class ExactSolution:
     def cost(self) -> float:
         """The mean squared chord, in the manifold's `embed`, between the two ends of a path."""
         with jax.enable_x64():
-            features = np.asarray(_embed_grid(self.heat.manifold, self.grid.points))
+            points = self.grid.points
+            features = embed_rows(self.heat.manifold, points.reshape(-1, points.shape[-1]))
+            features = features.reshape(*points.shape[:-1], -1)
         features = np.moveaxis(features, -1, 0)
         features = features - features.min() + 1  # positive, as only logarithms can flow
         flow = self.heat.flow(self.variance)
@@ -119,8 +120,3 @@ def _rows(
         return None
     whole_blocks = probe.blocks[0] if probe.blocks[0] > 1 else probe.blocks[1]
     return min(most, max(fewest, whole_blocks * math.ceil(lengths / wished / whole_blocks)))
-
-
-@eqx.filter_jit
-def _embed_grid(manifold: Manifold, points: np.ndarray) -> jax.Array:
-    return jax.vmap(jax.vmap(manifold.embed))(jnp.asarray(points))

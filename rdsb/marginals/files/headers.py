@@ -118,7 +118,9 @@ class Header:
     def hemisphere_column(self, letters: str) -> int | None:
         """The column whose name says that it holds these two letters for a coordinate."""
         axis = "lat(?:itude)?" if letters == "NS" else "lon(?:g|gitude)?"
-        pattern = f"(?:{axis})?{letters.lower()}|(?:gps)?{axis}(?:hemi?|hemisphere|dir|direction|ref)"
+        pattern = (
+            f"(?:{axis})?{letters.lower()}|(?:gps)?{axis}(?:hemi?|hemisphere|dir|direction|ref)"
+        )
         named = (i for i, name in enumerate(self.names) if re.fullmatch(pattern, stem(name)))
         return next(named, None)
 

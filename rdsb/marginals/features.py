@@ -1,4 +1,4 @@
-"""The Euclidean features through which every metric sees a manifold."""
+"""The Euclidean features through which neighbour searches and metrics see a manifold."""
 
 import equinox as eqx
 import jax

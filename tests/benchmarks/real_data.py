@@ -1,0 +1,57 @@
+"""Held-out likelihood on real files. They are downloaded, or read from RDSB_DATA_DIR."""
+
+import jax
+import numpy as np
+from scipy.spatial import cKDTree
+
+from tests.benchmarks.harness import SPECS
+
+
+def _likelihood(run):
+    found = run.metrics["likelihood"]
+    gap = found["test_nll"] - found["kernel_test_nll"]
+    return {"test NLL": found["test_nll"], "kernel": found["kernel_test_nll"], "gap": gap}
+
+
+def _strays(run):
+    data = run.datasets["data"]
+    tree = cKDTree(data.points[data.train])
+    limit = np.quantile(tree.query(data.points[np.r_[data.validation, data.test]])[0], 0.99)
+    arrived = {steps: run.sample(30_000, steps=steps, frames=2).paths[:, 0] for steps in (10, 200)}
+    return {
+        f"% stray at {steps}": 100 * np.mean(tree.query(x)[0] > limit)
+        for steps, x in arrived.items()
+    }
+
+
+def _soundness(run):
+    """The density's mass, by importance sampling, and the NLL's move at a tenth of the tolerance."""
+    law, data = run.experiment.data, run.datasets["data"]
+    draws, test = law.draw(jax.random.key(1), 20_000), data.points[data.test]
+    weights = np.exp(run.log_density(draws) - law.log_densities(draws))
+    tight = -run.log_density(test, run.spec.evaluation.tolerance / 10).mean()
+    return {
+        "mass": f"{weights.mean():.3f} ± {weights.std() / len(weights) ** 0.5:.3f}",
+        "NLL moves": abs(tight - run.metrics["likelihood"]["test_nll"]),
+    }
+
+
+def earth(bench):
+    names = [
+        f"{data}-{split}"
+        for split in ("row", "location")
+        for data in ("earthquake", "fire", "flood", "volcano")
+    ]
+    for seed in bench.seeds:
+        for name in bench.wanted(names):
+            data, split = name.split("-")
+            settings = f"seed={seed}", f"marginals.data.split_by={split}"
+            run, cost = bench.train(f"{name}-{seed}", SPECS / "earth" / f"{data}.toml", *settings)
+            checks = _strays(run) | _soundness(run) if (seed, split) == (0, "row") else {}
+            yield {"data": data, "split": split, "seed": seed, **_likelihood(run), **cost, **checks}
+
+
+def rna(bench):
+    for seed in bench.seeds:
+        run, cost = bench.train(f"rna-{seed}", SPECS / "rna.toml", f"seed={seed}")
+        yield {"seed": seed, "method": run.spec.ipf.method, **_likelihood(run), **cost}

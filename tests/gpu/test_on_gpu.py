@@ -1,0 +1,36 @@
+"""What only a GPU can show. `python -m pytest -m gpu` runs it."""
+
+import jax
+import numpy as np
+import pytest
+
+from rdsb import train
+from rdsb.geometry.sphere import Sphere
+from tests.benchmarks.harness import HARMONICS
+from tests.ipf.test_methods import MANIFOLDS, assert_arrives, brief
+from tests.problems import problem, wrapped
+
+pytestmark = pytest.mark.gpu
+
+
+def test_short_distances_keep_full_precision():
+    first = np.random.default_rng(0).normal(size=(4096, 3))
+    second = first + 1e-4 * np.roll(first, 1, axis=0)
+    first, second = (x / np.linalg.norm(x, axis=1, keepdims=True) for x in (first, second))
+    found = jax.jit(jax.vmap(Sphere(2).distance))(first, second)
+    np.testing.assert_allclose(found, np.linalg.norm(first - second, axis=1), atol=3e-7)
+
+
+@pytest.mark.parametrize("name", MANIFOLDS)
+def test_every_manifold_trains(name):
+    manifold, data, prior = MANIFOLDS[name]
+    assert_arrives(
+        problem(manifold, wrapped(data, 0.3), wrapped(prior, 0.5), 1.0, **brief("markovian"))
+    )
+
+
+def test_the_shipped_problem_meets_the_exact_bridge(tmp_path):
+    run = train(HARMONICS, tmp_path / "run", overrides=["evaluation.samples=400000"], device="gpu")
+    assert run.metrics["exact"]["marginal_error"] <= 0.02
+    assert run.metrics["exact"]["cost_error"] <= 0.01
+    assert run.metrics["few_step"]["marginal_error"] <= 0.03
