@@ -75,6 +75,7 @@ def compile_spec(
                 draft.choices[f"marginals.{side}.smoothing"] = marginal.describe()
         scales = Scales(*(marginal for marginal, _ in built))
         process = build_process(draft, scales)
-        trainer = build_trainer(draft, process, scales, bool(datasets), devices)
+        rows = max((len(dataset.train) for dataset in datasets.values()), default=0)
+        trainer = build_trainer(draft, process, scales, rows, devices)
     draft.default("evaluation.samples", 2**18 if runtime.on_accelerator() else 2**15)
     return Experiment(draft.spec, draft.choices, datasets, process, trainer)

@@ -37,11 +37,11 @@ def choose_network(draft: Draft, process: Process, scales: Scales, from_files: b
         return "multiresolution" if from_files and low and ratio > DETAILED else "mlp", why
 
     draft.choose("network.kind", kind)
-    draft.default("network.width", 64 if low else 192 if from_files else 96)
+    draft.default("network.width", 64 if low else 128 if from_files else 96)
     draft.default("network.depth", 4 if from_files and not low else 3)
     draft.default("network.frequencies", 16 if low else 0)
     draft.default("network.table_size", 2**17)
-    if draft.get("network.bandwidth") == "auto":
+    if draft.get("network.bandwidth") == "auto":  # `scales` draws only when it is asked
         draft.set("network.bandwidth", rounded(min(0.4 / finest, 8 / scales.spread)))
 
 

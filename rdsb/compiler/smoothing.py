@@ -7,7 +7,8 @@ from rdsb.geometry.base import Manifold
 from rdsb.marginals.adaptive import Rule, fit_rule
 from rdsb.marginals.files.dataset import Dataset
 from rdsb.marginals.folds import ENOUGH_HELD_OUT, Fold, Rows, Unit, training_folds, validation_fold
-from rdsb.marginals.points import Empirical, Smoothed, jitter_width
+from rdsb.marginals.jitter import jittered
+from rdsb.marginals.points import Empirical, Smoothed
 from rdsb.marginals.sites import Sites
 from rdsb.marginals.widths import width_limit
 from rdsb.spec.files import FileMarginal
@@ -28,12 +29,14 @@ def build_file_marginal(
     if smoothing == "none":
         return Empirical(manifold, sites), model
     if smoothing == "auto" and manifold.dim > MOST_SMOOTHED_DIMENSIONS:
-        smoothing = jitter_width(manifold, sites)
+        smoothing = "jitter"
     elif smoothing == "auto":
         folds = _folds(manifold, sites, train, validation, model.split_by, seed)
         smoothing = _as_model(fit_rule(manifold, sites, folds))
 
-    if isinstance(smoothing, FittedSmoothing):
+    if smoothing == "jitter":
+        law = jittered(manifold, sites)
+    elif isinstance(smoothing, FittedSmoothing):
         rule = _as_rule(smoothing)
         _require_narrow(rule.scales[-1], manifold)
         law = rule.apply(manifold, sites)

@@ -55,12 +55,13 @@ class Loop(eqx.Module):
 
     batch: int = eqx.field(static=True)
     optimizer: str = eqx.field(static=True)
+    weight_decay: float = eqx.field(static=True)
     ema: float = eqx.field(static=True)
     mesh: Mesh | None = eqx.field(static=True, default=None)
 
     @eqx.filter_jit
     def start(self, model: Scaled) -> Learner:
-        moments = build_optimizer(self.optimizer).init(_parameters(model))
+        moments = build_optimizer(self.optimizer, self.weight_decay).init(_parameters(model))
         return Learner(model, model if self.ema else None, moments, jnp.zeros((), jnp.int32))
 
     def fit(
@@ -108,7 +109,7 @@ class Loop(eqx.Module):
             return jax.vmap(partial(losses, *batch))(jnp.array(SIGNS)).mean()
 
         loss, gradient = eqx.filter_value_and_grad(mean_loss)(learner.model)
-        (updates,), moments = build_optimizer(self.optimizer).update(
+        (updates,), moments = build_optimizer(self.optimizer, self.weight_decay).update(
             [gradient], learner.moments, _parameters(learner.model)
         )
         model = eqx.apply_updates(learner.model, jax.tree.map(lambda u: rate * u, updates))

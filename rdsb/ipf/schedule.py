@@ -57,6 +57,7 @@ class Schedule:
     refresh: int
     cells: int
     ema: float
+    weight_decay: float
     optimizer: Literal["adam", "muon"]
     warm_start: bool
     few_steps: int

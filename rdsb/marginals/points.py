@@ -14,7 +14,7 @@ from rdsb.marginals.normal import WrappedNormal
 from rdsb.marginals.sites import Sites
 from rdsb.marginals.tables import AliasTable
 from rdsb.marginals.uniform import Uniform
-from rdsb.marginals.widths import narrowest_width, rounded
+from rdsb.marginals.widths import narrowest_width
 
 # Without this much mass everywhere, one isolated held-out point costs tens of nats.
 BACKGROUND_SHARE = 1e-3
@@ -89,9 +89,3 @@ def background(manifold: Manifold, sites: Sites) -> Marginal:
         return Uniform(manifold)
     scale = max(1.5 * sites.spread() / math.sqrt(manifold.dim), narrowest_width(manifold, sites))
     return WrappedNormal(manifold, sites.points[np.argmin(sites.offsets())], scale)
-
-
-def jitter_width(manifold: Manifold, sites: Sites) -> float:
-    """A width that moves a point a quarter of the way to the next, and blurs the law by < 1%."""
-    step = min(sites.spacing() / 4, sites.spread() / 20)
-    return rounded(max(step / math.sqrt(manifold.dim), narrowest_width(manifold, sites)))

@@ -159,6 +159,10 @@ class IpfSpec(Model):
     ema: Auto | Annotated[float, Field(ge=0, lt=1)] = Field(
         default="auto", description="Decay of the moving average of the weights; 0 for none."
     )
+    weight_decay: Auto | Annotated[float, Field(ge=0, le=10)] = Field(
+        default="auto",
+        description="Decay of the hidden layers' weights, per unit of learning rate.",
+    )
     optimizer: Literal["auto", "adam", "muon"] = Field(
         default="auto", description="The optimiser of the networks."
     )

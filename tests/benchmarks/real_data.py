@@ -25,7 +25,7 @@ def _strays(run):
 
 
 def _soundness(run):
-    """The density's mass, by importance sampling, and the NLL's move at a tenth of the tolerance."""
+    """The density's mass, by importance sampling, and the NLL's move at a tighter tolerance."""
     law, data = run.experiment.data, run.datasets["data"]
     draws, test = law.draw(jax.random.key(1), 20_000), data.points[data.test]
     weights = np.exp(run.log_density(draws) - law.log_densities(draws))

@@ -94,9 +94,9 @@ def test_many_dimensions_get_only_a_jitter(write, tmp_path):
     np.save(tmp_path / "points.npy", np.random.default_rng(0).normal(size=(500, 20)))
     text = 'manifold = { kind = "euclidean", dim = 20 }\n[marginals.data]\nkind = "file"\n'
     law, spec, dataset = build(write("spec.toml", text + 'path = "points.npy"'), Euclidean(20))
-    assert 0 < spec.marginals.data.smoothing < 0.06
+    assert spec.marginals.data.smoothing == "jitter"
     variance = dataset.points[dataset.train].var()
-    assert law.draw(KEY, 30_000).var() == pytest.approx(variance, rel=0.01)
+    assert law.draw(KEY, 30_000).var() == pytest.approx(1.02 * variance, rel=0.01)
 
 
 class Ring(Marginal):
