@@ -39,7 +39,7 @@ def choose_budget(network: str, dim: int, rows: int) -> Budget:
     if dim <= LOW_DIMENSION:
         return Budget(10_000, 1024, 1e-2)
     if rows:  # Little smoothing stands between the network and learning them by heart.
-        return Budget(min(2_000 + 3 * rows, 25_000), 1024, 6e-3, weight_decay=0.1)
+        return Budget(min(2_000 + 2 * rows, 20_000), 1024, 6e-3, weight_decay=0.06)
     return Budget(12_000, 1024, 3e-3)
 
 

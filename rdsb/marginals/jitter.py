@@ -14,7 +14,7 @@ from rdsb.marginals.points import Smoothed
 from rdsb.marginals.sites import SPACING_SITES, Sites, tree_of
 from rdsb.marginals.widths import narrowest_width, width_limit
 
-SHARE_OF_GAP = 0.3
+SHARE_OF_GAP = 0.2
 NEIGHBOUR = 3  # the one whose distance is a point's gap
 ISOLATED = 0.85  # the quantile of gaps below which the share shrinks: crowded points need little
 TAIL = np.array([0.86, 0.11, 0.025, 0.005])  # the shares of a point's own width and its doublings

@@ -22,6 +22,7 @@ from rdsb.sde.simulate import simulate
 from rdsb.sde.terms import TotalDrift
 
 MAX_STEPS = 100_000
+UNIFORM_SHARE = 1e-3
 START_DRAWS = 65_536  # starting points are drawn this many at a time
 
 
@@ -199,7 +200,15 @@ class Bridge:
         with runtime.precision(process.precision):
             tasks = (partial(solve, points[i : i + size]) for i in range(0, len(points), size))
             solved = np.concatenate([np.empty((0, points.shape[1] + 1)), *runtime.in_order(tasks)])
-            return process.prior.log_densities(solved[:, :-1]) + solved[:, -1]
+            return self._prior_log_density(solved[:, :-1]) + solved[:, -1]
+
+    def _prior_log_density(self, points: np.ndarray) -> np.ndarray:
+        """With a uniform share: a learned flow ends a few points where a prior may be zero."""
+        manifold, logs = self.process.manifold, self.process.prior.log_densities(points)
+        if not manifold.compact:
+            return logs
+        uniform = np.log(UNIFORM_SHARE) - manifold.log_volume
+        return np.logaddexp(logs + np.log1p(-UNIFORM_SHARE), uniform)
 
 
 def _chunk_size(on_cpu: int, numbers_per_point: int) -> int:

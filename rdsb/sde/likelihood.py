@@ -73,7 +73,7 @@ def carry_to_prior(
             diffrax.Bosh3(),
             first,
             last,
-            dt0=0.1,
+            dt0=None,  # Diffrax checks a given one in a host callback
             y0=jnp.zeros(len(start) + 1, start.dtype),
             args=start,
             stepsize_controller=diffrax.PIDController(rtol=0, atol=tolerance),

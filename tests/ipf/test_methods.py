@@ -20,7 +20,7 @@ NEURAL = ["sinkhorn", "markovian", "implicit", "mean_matching", "score_matching"
 
 
 def brief(method, **ipf):
-    ipf = {"method": method, "iterations": 2, "steps": 250, "batch": 128, "paths": 2048, **ipf}
+    ipf = {"method": method, "iterations": 3, "steps": 750, "batch": 256, "paths": 4096, **ipf}
     return {
         "time": {"steps": 30},
         "network": {"width": 32, "depth": 2},

@@ -83,7 +83,7 @@ def test_without_smoothing_only_training_points_are_drawn(write, places):
 
 @pytest.mark.parametrize(
     ("smoothing", "message"),
-    [("2.0", "radians"), ('"off"', '"auto", "none" or a width'), ("-1", "smoothing")],
+    [("2.0", "radians"), ('"off"', '"none" or a width'), ("-1", "smoothing")],
 )
 def test_a_smoothing_that_cannot_work_is_refused(write, places, smoothing, message):
     with pytest.raises(InputError, match=message):

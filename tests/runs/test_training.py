@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from rdsb.errors import InputError, NumericalError, RdsbError
-from rdsb.ipf.trainer import NetworkTrainer
+from rdsb.ipf.network_trainer import NetworkTrainer
 from rdsb.runs import atomic
 from rdsb.runs.checkpoint import load_checkpoint
 from rdsb.runs.compare import diff
