@@ -7,7 +7,6 @@ import math
 from jaxtyping import PRNGKeyArray
 
 from rdsb.compiler.draft import Draft
-from rdsb.compiler.networks import LOW_DIMENSION
 from rdsb.errors import InputError
 from rdsb.ipf import score_matching
 from rdsb.ipf.coupling import CellCoupling
@@ -33,6 +32,7 @@ SCORE_LOSSES: dict[str, type[Method]] = {
 }
 # Counts of cells, each with the blur of Sinkhorn's coupling up to which it is enough.
 CELLS = {1024: 0.008, 2048: 0.012, 4096: math.inf}
+EXACT_DIVERGENCE = 6  # dimensions, each of which costs a derivative
 BIASED = 0.06  # the blur beyond which `auto` turns to Markovian fitting
 
 
@@ -40,7 +40,7 @@ def choose_method(draft: Draft, process: Process, key: PRNGKeyArray) -> type[Met
     """None stands for `exact`, which trains nothing."""
     has_kernel = isinstance(process.reference, KernelReference)
     loss = draft.default("ipf.loss", "denoising" if has_kernel else "implicit")
-    low = process.manifold.dim <= LOW_DIMENSION
+    low = process.manifold.dim <= EXACT_DIVERGENCE
     draft.default("ipf.divergence", "exact" if low else "hutchinson")
     if not has_kernel:
         draft.choose("ipf.method", lambda: ("implicit", "the reference has no known kernel"))

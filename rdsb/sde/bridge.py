@@ -39,7 +39,7 @@ class Bridge:
     drifts: Mapping[Direction, Field]
     transitions: Mapping[Direction, Transition] = field(default_factory=dict)
     few_steps: int | None = None
-    tolerance: float = 3e-3
+    tolerance: float = 1e-3
 
     @property
     def steps(self) -> int:

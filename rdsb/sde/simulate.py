@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import diffrax
 import equinox as eqx
 import jax
@@ -30,7 +32,7 @@ def simulate(
     key: PRNGKeyArray,
     chunk: ArrayLike = 0,
 ) -> Array:
-    """The paths [count, nodes, size] from `start`, at the given rising nodes of the grid."""
+    """The paths [count, nodes, size] from `start`, at the grid's `nodes`, which rise from 0."""
     start, key = jnp.asarray(start), jax.random.fold_in(key, chunk)
     terms: diffrax.AbstractTerm
     if isinstance(model, Transition):
@@ -38,17 +40,26 @@ def simulate(
     else:
         noise = NoiseTerm(manifold, steps, key, len(start))
         terms = diffrax.MultiTerm(DriftTerm(model, steps), noise)
-    solution = diffrax.diffeqsolve(
-        terms,
-        GeodesicMidpoint(manifold) if solver == "midpoint" else GeodesicWalk(manifold),
-        t0=0.0,
-        t1=float(len(steps.variances)),
-        dt0=None,
-        y0=start,
-        saveat=diffrax.SaveAt(ts=jnp.asarray(nodes, start.dtype)),
-        stepsize_controller=UnitSteps(),
-        adjoint=diffrax.ForwardMode(),
-        max_steps=len(steps.variances),
-        throw=False,
-    )
-    return jnp.swapaxes(solution.ys, 0, 1)
+    stepper = GeodesicMidpoint(manifold) if solver == "midpoint" else GeodesicWalk(manifold)
+
+    # One solve from each frame to the next: Diffrax checks times to save at in a host callback.
+    def advance(carry: tuple[Array, Any], span: tuple[Array, Array]) -> tuple[Any, Array]:
+        solution = diffrax.diffeqsolve(
+            terms,
+            stepper,
+            *span,
+            dt0=None,
+            y0=carry[0],
+            solver_state=carry[1],
+            saveat=diffrax.SaveAt(t1=True, solver_state=True),
+            stepsize_controller=UnitSteps(),
+            adjoint=diffrax.ForwardMode(),
+            max_steps=len(steps.variances),
+            throw=False,
+        )
+        return (solution.ys[0], solution.solver_state), solution.ys[0]
+
+    times = jnp.asarray(nodes, start.dtype)
+    first = start, stepper.init(terms, times[0], times[-1], start, None)
+    _, frames = jax.lax.scan(advance, first, (times[:-1], times[1:]))
+    return jnp.concatenate([start[:, None], jnp.swapaxes(frames, 0, 1)], axis=1)

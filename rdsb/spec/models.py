@@ -207,7 +207,7 @@ class EvaluationSpec(Model):
         default="auto", description="Paths sampled in each direction for the final metrics."
     )
     tolerance: float = Field(
-        default=3e-3, ge=1e-10, le=1, description="Tolerance of the likelihood ODE."
+        default=1e-3, ge=1e-10, le=1, description="Tolerance of the likelihood ODE."
     )
     every_iteration: bool = Field(
         default=False, description="Also compute the held-out likelihood after each iteration."
