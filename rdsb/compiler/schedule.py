@@ -66,7 +66,7 @@ def build_schedule(draft: Draft, method: type[Method] | None, budget: Budget) ->
         cells=int(draft.spec.ipf.cells),
         ema=draft.default("ipf.ema", budget.ema),
         weight_decay=draft.default("ipf.weight_decay", budget.weight_decay),
-        optimizer=draft.default("ipf.optimizer", "muon"),
+        optimizer=draft.default("ipf.optimizer", "adam" if takes_turns else "muon"),
         warm_start=draft.spec.ipf.warm_start,
         few_steps=draft.spec.few_step.steps,
         few_step_training=_few_step_training(draft, method, sum(steps)),

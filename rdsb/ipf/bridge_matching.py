@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
-from rdsb.ipf.loop import Objective
+from rdsb.ipf.loop import Objective, excess_error
 from rdsb.networks.drift import Drift
 from rdsb.sde.process import Process
 from rdsb.sde.reference import KernelReference
@@ -51,4 +51,4 @@ class BridgeMatching(Objective):
         elapsed = jnp.maximum(levels.total - remaining, 0)
         point, weight = self.reference.bridge(key, start, end, elapsed, remaining, sign)
         drift, target = model(point, remaining), self.reference.pull(point, end, remaining)
-        return weight * model.excess_error(drift, target, remaining)
+        return weight * excess_error(drift, target) / model.gain(remaining) ** 2

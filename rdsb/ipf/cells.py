@@ -31,7 +31,9 @@ class Cells:
         self.centres = points[nearest]
         self.sizes = np.bincount(self._tree.query(features)[1], minlength=count)
         gaps = held_out - features[nearest][self._tree.query(held_out)[1]]
-        self.scatter = float((gaps**2).sum(axis=1).mean()) / manifold.dim  # per axis, in a cell
+        # Per axis, within a cell. A few far outliers, such as a uniform share, say nothing of it.
+        squares = np.sort((gaps**2).sum(axis=1))[: len(gaps) - len(gaps) // 200]
+        self.scatter = float(squares.mean()) / manifold.dim
         self.variance = float(features.var(axis=0).sum()) / manifold.dim  # per axis, of the law
 
     def assign(self, points: np.ndarray) -> np.ndarray:

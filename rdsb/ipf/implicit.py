@@ -34,7 +34,7 @@ class ImplicitLoss(Reversal):
         probe = manifold.noise(probe_key, point) if self.hutchinson else None
         own, divergence = manifold.divergence(lambda x: model(x, elapsed + part), point, probe)
         others = reference.drift(point) + self.opposite(point, jnp.maximum(remaining - part, 0))
-        return (dot(own, own / 2 + others) + divergence) / model.gain(elapsed + part) ** 2
+        return variances * (dot(own, own / 2 + others) + divergence)
 
 
 @dataclass(eq=False)

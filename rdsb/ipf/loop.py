@@ -13,6 +13,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, PRNGKeyArray
 
+from rdsb.geometry.numerics import dot
 from rdsb.ipf.optimizers import build_optimizer
 from rdsb.networks.drift import Scaled
 
@@ -32,6 +33,11 @@ class Objective(eqx.Module):
         Each draw is made twice, and `sign` mirrors the noise of the second. The noise of a target
         grows without bound as its variance shrinks, but cancels between such twins.
         """
+
+
+def excess_error(drift: Array, target: Array) -> Array:
+    """The squared error less the target's own square, which is large and cannot be lowered."""
+    return dot(drift, drift - 2 * target)
 
 
 class Learner(eqx.Module):
@@ -98,7 +104,8 @@ class Loop(eqx.Module):
         keys = jax.random.split(jax.random.fold_in(key, learner.count), draws + 1)
         order = jnp.arange(draws, dtype=jnp.uint32)
         indices = learner.count.astype(jnp.uint32) * draws + order
-        fractions = (order + jax.random.uniform(keys[-1])) / draws * (1 - 1e-6)
+        # Evenly spread, and turned at random so that a path is met at a new time on each visit.
+        fractions = (order / draws + jax.random.uniform(keys[-1])) % 1 * (1 - 1e-6)
         batch = keys[:-1], indices, fractions
         if self.mesh is not None:
             shared = NamedSharding(self.mesh, PartitionSpec(*self.mesh.axis_names))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
+from rdsb.ipf.loop import excess_error
 from rdsb.ipf.reversal import Reversal, ReversalMethod
 from rdsb.networks.drift import Drift
 from rdsb.sde.clock import Steps
@@ -24,7 +25,7 @@ class MeanMatchingLoss(Reversal):
         point = manifold.exp(mean, sign * jnp.sqrt(variance) * manifold.noise(key, mean))
         score = manifold.log(point, mean) / variance
         target = score - self.opposite(point, remaining) - reference.drift(point)
-        return model.excess_error(model(point, elapsed + variance), target, elapsed + variance)
+        return variance * excess_error(model(point, elapsed + variance), target)
 
 
 class MeanMatching(ReversalMethod):

@@ -19,7 +19,11 @@ from rdsb.sde.terms import TotalDrift
 
 
 class Reversal(Objective):
-    """Paths [count, steps, size] of the opposite direction, less their last node."""
+    """Paths [count, steps, size] of the opposite direction, less their last node.
+
+    Nodes are drawn evenly, so a loss is weighted by its step's variance: the sum over the steps
+    is then the Kullback-Leibler divergence between paths, up to a constant.
+    """
 
     opposite: TotalDrift
     paths: Array

@@ -9,7 +9,6 @@ import jax
 from jaxtyping import Array
 
 from rdsb.geometry.base import Manifold
-from rdsb.geometry.numerics import dot
 from rdsb.networks.base import Levels, Network
 
 
@@ -40,7 +39,3 @@ class Drift(Scaled):
 
     def __call__(self, point: Array, remaining: Array) -> Array:
         return self.gain(remaining) * self.manifold.project(point, self.output(point, remaining))
-
-    def excess_error(self, drift: Array, target: Array, remaining: Array) -> Array:
-        """The squared error less the target's own square, which is large and cannot be lowered."""
-        return dot(drift, drift - 2 * target) / self.gain(remaining) ** 2

@@ -39,7 +39,9 @@ class Reporter:
     def choices(self, choices: Mapping[str, str], spec: Table) -> None:
         for key, reason in choices.items():
             value = value_at(spec, tuple(key.split(".")))
-            setting = key if value is None else f"{key} = {_brief(value)}"
+            setting = (
+                key if value is None or isinstance(value, dict) else f"{key} = {_brief(value)}"
+            )
             self.say(f"auto: {setting} ({reason})")
 
     def iteration(self, metrics: Mapping[str, Any]) -> None:
@@ -91,8 +93,6 @@ class _PlainLines:
 
 
 def _brief(value: Any) -> str:
-    if isinstance(value, dict):
-        return f"{{{', '.join(f'{key} = {_brief(item)}' for key, item in value.items())}}}"
     if isinstance(value, list):
         return f"[{', '.join(map(_brief, value))}]"
     return f"{value:.4g}" if isinstance(value, float) else str(value)
