@@ -87,10 +87,10 @@ def _volatility(draft: Draft, scales: Scales, reference: Reference) -> tuple[flo
     manifold = reference.manifold
     per_axis = scales.prior_separation / manifold.dim
     if draft.spec.ipf.method != "score_matching":
-        variance, why = (
-            scales.separation / 4,
-            "the noise length is half the distance between the marginals",
-        )
+        # Noise much wider than both marginals would make their ends independent.
+        wider = max(scales.data_separation, scales.prior_separation)
+        variance = float(np.clip(wider, scales.separation / 25, scales.separation)) / 4
+        why = "the noise length is about half the width of the wider marginal"
     elif not reference.is_brownian:
         # An offset from the prior shrinks by exp(−variance / per_axis).
         folds = 5 + math.log(max(scales.separation / scales.prior_separation, 1)) / 2

@@ -29,14 +29,15 @@ class Scales:
     prior: Marginal
 
     @cached_property
-    def _measured(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Both marginals' features; distances from the data to the prior, and within the prior."""
+    def _measured(self) -> tuple[np.ndarray, np.ndarray]:
+        """The features of both marginals, and the three mean squared distances below."""
         keys = jax.random.split(jax.random.key(0))
         data, prior = self.data.draw(keys[0], DRAWS), self.prior.draw(keys[1], DRAWS)
-        manifold, both = self.data.manifold, np.concatenate([data, prior])
-        partners = np.concatenate([prior, np.roll(prior, 1, axis=0)])
-        distances = map_rows(eqx.Partial(_distances, manifold), both, partners).astype(float)
-        return embed_rows(manifold, both), distances[:DRAWS], distances[DRAWS:]
+        manifold, points = self.data.manifold, np.concatenate([data, prior, data])
+        partners = np.concatenate([prior, np.roll(prior, 1, axis=0), np.roll(data, 1, axis=0)])
+        distances = map_rows(eqx.Partial(_distances, manifold), points, partners).astype(float)
+        squares = np.maximum((distances**2).reshape(3, DRAWS).mean(axis=1), 1e-12)
+        return embed_rows(manifold, points[: 2 * DRAWS]), squares
 
     @property
     def centre(self) -> np.ndarray:
@@ -50,9 +51,13 @@ class Scales:
     @property
     def separation(self) -> float:
         """The mean squared distance between independent draws of the two marginals."""
-        return max(float(np.mean(self._measured[1] ** 2)), 1e-12)
+        return float(self._measured[1][0])
 
     @property
     def prior_separation(self) -> float:
         """The same between two draws of the prior."""
-        return max(float(np.mean(self._measured[2] ** 2)), 1e-12)
+        return float(self._measured[1][1])
+
+    @property
+    def data_separation(self) -> float:
+        return float(self._measured[1][2])

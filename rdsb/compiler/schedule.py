@@ -28,14 +28,13 @@ class Budget(NamedTuple):
     learning_rate: float
     weight_decay: float = 0.0
     ema: float = 0.99
-    lagging: float = 0.0
 
 
 def choose_budget(network: str, dim: int, rows: int) -> Budget:
     """`rows` counts the training points of the larger file, and is 0 without files."""
     if network == "multiresolution":
         # Each step updates all the tables, so batches are large and no average is kept.
-        return Budget(min(5_000 + rows // 4, 7_500), 8192, 1e-2, ema=0.0, lagging=0.35)
+        return Budget(min(5_000 + rows // 4, 7_500), 8192, 1e-2, ema=0.0)
     if dim <= LOW_DIMENSION:
         return Budget(10_000, 1024, 1e-2)
     if rows:  # Little smoothing stands between the network and learning them by heart.
@@ -70,7 +69,6 @@ def build_schedule(draft: Draft, method: type[Method] | None, budget: Budget) ->
         warm_start=draft.spec.ipf.warm_start,
         few_steps=draft.spec.few_step.steps,
         few_step_training=_few_step_training(draft, method, sum(steps)),
-        few_step_lagging=budget.lagging,
     )
 
 
@@ -89,7 +87,9 @@ def _has_pairs(method: type[Method] | None) -> bool:
 
 def _few_step_training(draft: Draft, method: type[Method] | None, drift_steps: int) -> int:
     wanted = draft.spec.few_step.steps > 0
-    default = math.ceil(0.7 * drift_steps) if wanted and _has_pairs(method) else 0
+    # A spec that asks for the walk gets the walk, at any number of steps.
+    suits = _has_pairs(method) and draft.spec.time.solver != "walk"
+    default = math.ceil(0.7 * drift_steps) if wanted and suits else 0
     training = draft.default("few_step.training_steps", default)
     if wanted and training and not _has_pairs(method):
         raise InputError(

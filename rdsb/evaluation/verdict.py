@@ -87,6 +87,8 @@ def _few_step_note(metrics: Metrics, method: str) -> str:
     if few is None:
         return ""
     errors = {**metrics, **few}
+    if method == "score_matching":  # Only its backward steps are learned.
+        errors["prior_error"] = metrics["prior_error"]
     if "marginal_error" in few:
         errors["exact"] = few
     failed = [str(check) for check in _checks(errors, method) if not check.passed]

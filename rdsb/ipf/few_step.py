@@ -15,17 +15,28 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
+from rdsb.ipf.bridge_matching import BridgeMatching
 from rdsb.ipf.loop import Objective
 from rdsb.networks.transition import Transition
-from rdsb.sde.clock import Steps
+from rdsb.sde.clock import Clock, Direction, Steps
 from rdsb.sde.reference import KernelReference
+
+LAGGING = 0.35  # the share of points that lag at the last node; it rises from 0 at the first
+DETAILED = 100  # noise lengths per finest length, beyond which steps spill
 
 
 class StepLikelihood(Objective):
     reference: KernelReference
     pairs: Array
     steps: Steps
-    lagging: float = eqx.field(static=True)  # the share of lagging points at the last node
+    lagging: float = eqx.field(static=True)
+
+    @classmethod
+    def of(
+        cls, pool: BridgeMatching, clock: Clock, count: int, direction: Direction
+    ) -> StepLikelihood:
+        lagging = LAGGING if clock.total > DETAILED**2 * clock.floor(direction) else 0.0
+        return cls(pool.reference, pool.pairs, clock.steps(count, direction), lagging)
 
     def loss(
         self, model: Transition, key: PRNGKeyArray, index: Array, fraction: Array, sign: Array

@@ -114,11 +114,8 @@ class NetworkTrainer(Trainer):
                 learner = self.loops[direction].start(self.build_model(DRIFT, direction))
             jobs.append(Job(DRIFT, direction, learner, objective, block.rates()))
             if len(few_step_rates):
-                pool = cast(BridgeMatching, objective)
-                steps = self.method.process.clock.steps(schedule.few_steps, direction)
-                likelihood = StepLikelihood(
-                    pool.reference, pool.pairs, steps, schedule.few_step_lagging
-                )
+                pool, clock = cast(BridgeMatching, objective), self.method.process.clock
+                likelihood = StepLikelihood.of(pool, clock, schedule.few_steps, direction)
                 jobs.append(
                     Job(FEW_STEP, direction, state[FEW_STEP][direction], likelihood, few_step_rates)
                 )

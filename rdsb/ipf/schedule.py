@@ -62,7 +62,6 @@ class Schedule:
     warm_start: bool
     few_steps: int
     few_step_training: int
-    few_step_lagging: float
 
     def blocks(self, stages: Stages) -> tuple[Block, ...]:
         # Where drifts take turns, each turn has a new target and must settle on it. Otherwise

@@ -1,4 +1,4 @@
-"""What only a GPU can show. `python -m pytest -m gpu` runs it."""
+"""What only a GPU can show. `python -m pytest -m gpu -n 0` runs it."""
 
 import jax
 import numpy as np
