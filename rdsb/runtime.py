@@ -14,6 +14,7 @@ from typing import TypeVar
 from rdsb.errors import InputError
 
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable)
 DEVICES = ("auto", "cpu", "gpu")
 
 
@@ -39,7 +40,6 @@ def configure(
 
     if device not in (None, *DEVICES):
         raise InputError(f"device {device!r} is not known: use one of {', '.join(DEVICES)}")
-    _tune_compiler(jax.__version__)
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
@@ -62,15 +62,19 @@ def configure(
     return f"cpu ({cores()} cores)"
 
 
-def _tune_compiler(version: str) -> None:
-    """Flags that make our CPU programs a fifth faster, unless the user has set them."""
-    flags = {"--xla_cpu_prefer_vector_width": "512"}
-    # XLA aborts on a flag that it does not know, and this one is marked experimental.
-    if version.startswith("0.10."):
-        flags["--xla_cpu_experimental_ynn_fusion_type"] = "individual_dot"
-    given = os.environ.get("XLA_FLAGS", "")
-    added = (f"{flag}={value}" for flag, value in flags.items() if flag not in given)
-    os.environ["XLA_FLAGS"] = " ".join([given, *added]).strip()
+def hot_jit(function: F) -> F:
+    """`eqx.filter_jit` for the long programs, with options that make them a fifth faster on a CPU.
+
+    As XLA_FLAGS they would be lost in a process that had already used JAX, changing the bits.
+    """
+    import equinox
+    import jax
+
+    options: dict[str, int | str] = {"xla_cpu_prefer_vector_width": 512}
+    # XLA refuses an option that it does not know, and this one is marked experimental.
+    if jax.__version__.startswith("0.10."):
+        options["xla_cpu_experimental_ynn_fusion_type"] = "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"
+    return equinox.filter_jit(function, compiler_options=options)  # type: ignore[call-overload]
 
 
 def platform() -> str:

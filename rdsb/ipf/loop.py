@@ -13,6 +13,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, PRNGKeyArray
 
+from rdsb import runtime
 from rdsb.geometry.numerics import dot
 from rdsb.ipf.optimizers import build_optimizer
 from rdsb.networks.drift import Scaled
@@ -80,22 +81,22 @@ class Loop(eqx.Module):
             learner, loss = self.program(*inputs)
         else:
             outputs = self.program(*_replicated(inputs, self.mesh))
-            learner, loss = jax.tree.map(
-                lambda x: jnp.asarray(np.asarray(x.addressable_data(0))), outputs
-            )
+            learner, loss = jax.tree.map(_local, outputs)
         return learner, float(loss)
 
-    @eqx.filter_jit
+    @runtime.hot_jit
     def program(
         self, learner: Learner, objective: Objective, key_data: Array, rates: Array, steps: Array
     ) -> tuple[Learner, Array]:
         key = jax.random.wrap_key_data(key_data)
+        arrays, rest = eqx.partition(learner, eqx.is_array)  # a user's network may hold functions
 
         def step(i: Array, carry: tuple[Learner, Array]) -> tuple[Learner, Array]:
-            learner, loss = self._step(carry[0], objective, key, rates[i])
-            return learner, carry[1] + loss / steps
+            stepped, loss = self._step(eqx.combine(carry[0], rest), objective, key, rates[i])
+            return eqx.filter(stepped, eqx.is_array), carry[1] + loss / steps
 
-        return jax.lax.fori_loop(0, steps, step, (learner, jnp.zeros(())))
+        arrays, loss = jax.lax.fori_loop(0, steps, step, (arrays, jnp.zeros(())))
+        return eqx.combine(arrays, rest), loss
 
     def _step(
         self, learner: Learner, objective: Objective, key: PRNGKeyArray, rate: Array
@@ -139,3 +140,7 @@ def _replicated(tree: Any, mesh: Mesh) -> Any:
         return jax.make_array_from_process_local_data(sharding, np.asarray(leaf), leaf.shape)
 
     return jax.tree.map(replicate, tree)
+
+
+def _local(leaf: Any) -> Any:
+    return jnp.asarray(np.asarray(leaf.addressable_data(0))) if eqx.is_array(leaf) else leaf

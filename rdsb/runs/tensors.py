@@ -28,8 +28,10 @@ class Tensors:
 
     def like(self, template: Any) -> Any:
         """The arrays in the structure of `template`, with which they must agree exactly."""
+        import equinox as eqx
         import jax
 
+        template, rest = eqx.partition(template, eqx.is_array)
         leaves = _by_tree_path(template)
         wanted, found = _layout(leaves), _layout(self.arrays)
         if wanted != found:
@@ -44,7 +46,7 @@ class Tensors:
             self.arrays[name] if isinstance(leaf, np.ndarray) else jax.device_put(self.arrays[name])
             for name, leaf in leaves.items()
         ]
-        return jax.tree.unflatten(jax.tree.structure(template), restored)
+        return eqx.combine(jax.tree.unflatten(jax.tree.structure(template), restored), rest)
 
 
 def save_tensors(path: Path, tree: Any, notes: dict[str, Any]) -> None:
@@ -70,9 +72,12 @@ def load_tensors(path: Path, fix: str = RESTORE) -> Tensors:
 
 
 def _by_tree_path(tree: Any) -> dict[str, Any]:
+    """The arrays alone: a user's network may also hold functions, which its factory rebuilds."""
+    import equinox as eqx
     import jax
 
-    return {jax.tree_util.keystr(path): leaf for path, leaf in jax.tree.leaves_with_path(tree)}
+    leaves = jax.tree.leaves_with_path(eqx.filter(tree, eqx.is_array))
+    return {jax.tree_util.keystr(path): leaf for path, leaf in leaves}
 
 
 def _layout(arrays: dict[str, Any]) -> dict[str, str]:

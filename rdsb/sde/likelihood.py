@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from rdsb import runtime
 from rdsb.geometry.base import Manifold
 from rdsb.networks.drift import Field
 
@@ -60,7 +61,7 @@ class Flow(eqx.Module):
         return after / (before + after) * jnp.append(moved, before * divergence)
 
 
-@eqx.filter_jit
+@runtime.hot_jit
 def carry_to_prior(
     flow: Flow, points: Array | np.ndarray, tolerance: Array | np.ndarray
 ) -> tuple[Array, Array]:

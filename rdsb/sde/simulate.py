@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 import diffrax
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
+from rdsb import runtime
 from rdsb.geometry.base import Manifold
 from rdsb.networks.drift import Field
 from rdsb.networks.transition import Transition
@@ -21,7 +21,7 @@ from rdsb.sde.terms import DriftTerm, NoiseTerm, TransitionTerm
 from rdsb.sde.walk import GeodesicWalk
 
 
-@eqx.filter_jit
+@runtime.hot_jit
 def simulate(
     manifold: Manifold,
     model: Field | Transition,

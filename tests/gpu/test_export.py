@@ -7,6 +7,7 @@ import jax
 import numpy as np
 import pytest
 
+from rdsb.ipf.loop import Loop
 from rdsb.sde.likelihood import Flow, carry_to_prior
 from rdsb.sde.simulate import simulate
 from tests.ipf.test_methods import MANIFOLDS, brief
@@ -18,7 +19,9 @@ def cuda_text(program, *arguments):
     leaves, structure = jax.tree.flatten(arrays)
 
     def flat(*leaves):
-        return jax.tree.leaves(program(*eqx.combine(jax.tree.unflatten(structure, leaves), rest)))
+        return jax.tree.leaves(
+            program.__wrapped__(*eqx.combine(jax.tree.unflatten(structure, leaves), rest))
+        )
 
     return jax.export.export(jax.jit(flat), platforms=["cuda"])(*leaves).mlir_module()
 
@@ -40,10 +43,12 @@ def trainer_for(method):
 
 
 def test_a_callback_would_be_noticed():
+    @jax.jit
+    def calls_back(x):
+        return jax.lax.map(lambda y: jax.pure_callback(abs, y, y), x)
+
     with pytest.raises((AssertionError, NotImplementedError, ValueError)):
-        assert_stays_on_device(
-            lambda x: jax.lax.map(lambda y: jax.pure_callback(abs, y, y), x), np.ones(2, "f")
-        )
+        assert_stays_on_device(calls_back, np.ones(2, "f"))
 
 
 @pytest.mark.parametrize("method", ["sinkhorn", "implicit", "mean_matching"])
@@ -51,7 +56,7 @@ def test_training(method):
     trainer, key = trainer_for(method), jax.random.key(0)
     for job in trainer._jobs(trainer.initial_state(), 0, key)[:2]:
         inputs = job.learner, job.objective, jax.random.key_data(key), job.rates, np.array(3)
-        assert_stays_on_device(trainer.loops[job.direction].program, *inputs)
+        assert_stays_on_device(Loop.program, trainer.loops[job.direction], *inputs)
 
 
 def test_sampling_and_likelihood():
