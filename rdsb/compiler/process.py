@@ -75,6 +75,11 @@ def _noising(draft: Draft, scales: Scales) -> tuple[str, str]:
         draft.set("reference.mean", prior.mean)
         draft.set("reference.scale", prior.scale)
         return "ornstein_uhlenbeck", "it settles to the normal prior"
+    if prior.kind == "file":
+        raise InputError(
+            "marginals.prior: `score_matching` needs a prior that noise settles to, not a file; "
+            'bridge two files with ipf.method = "auto"'
+        )
     if spec.ipf.loss == "denoising":
         raise InputError(
             "ipf.loss: `denoising` needs a kernel, and the Langevin process that settles to this "

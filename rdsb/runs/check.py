@@ -44,11 +44,16 @@ def check(spec: Spec | str | Path, overrides: Sequence[str] = ()) -> dict[str, A
 
 def _total_variance(spec: Spec, datasets: dict[str, Dataset]) -> float:
     volatility = spec.time.volatility
-    if isinstance(volatility, str):  # Only the compiler knows what "auto" comes to.
+    if spec.ipf.method == "exact":  # Only the compiler knows whether a grid resolves the problem.
         runtime.configure()
         from rdsb.compiler.experiment import compile_spec
 
-        return float(compile_spec(spec, datasets).process.clock.total)
+        return compile_spec(spec, datasets).process.clock.total
+    if isinstance(volatility, str):
+        runtime.configure()
+        from rdsb.compiler.preview import preview_variance
+
+        return preview_variance(spec, datasets)
     if isinstance(volatility, int | float):
         return volatility**2 * spec.time.horizon
     return fmean(volatility.squared) * spec.time.horizon

@@ -9,7 +9,7 @@ BASELINE = [
     *("ipf.optimizer=adam", "ipf.learning_rate=0.001", "ipf.paths=8192", "ipf.refresh=2000"),
     *("network.width=512", "network.depth=4", "time.solver=walk", "time.grid=uniform"),
 ]
-SHORT = ["ipf.iterations=1", "few_step.steps=0", "evaluation.samples=4096", "ipf.cells=1024"]
+SHORT = ["ipf.iterations=1", "few_step.steps=0", "evaluation.samples=8192", "ipf.cells=1024"]
 
 
 def _row(bench, name, *settings, cold=False):

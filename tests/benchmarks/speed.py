@@ -81,9 +81,7 @@ def rows(bench):
             "marginals": {"data": {"kind": "file", "path": str(path)}},
         }
         _, cost = bench.train(f"rows-{count}", spec, "ipf.steps=200", cold=True)
-        check = bench.rdsb(
-            "check", bench.folder / f"rows-{count}.toml", "--set", "time.volatility=1"
-        )
+        check = bench.rdsb("check", bench.folder / f"rows-{count}.toml")
         yield {"rows": count, "check seconds": check.seconds, **cost}
 
 

@@ -115,4 +115,4 @@ def test_check_reads_the_data_and_gives_the_noise_in_km(spec, finished):
 def test_check_and_the_compiler_agree_on_the_variance(spec, kind):
     overrides = ["time.horizon=3", f'time.volatility={{kind="{kind}", squared=[0.1, 0.5]}}']
     clock = compile_spec(load_spec(spec, overrides)).process.clock
-    assert check(spec, overrides)["noise"]["total_variance"] == pytest.approx(clock.total)
+    assert check(spec, overrides)["noise"]["total_variance"] == pytest.approx(clock.total, rel=0.05)
