@@ -67,7 +67,7 @@ def commands(bench):
 
 
 def rows(bench):
-    """Reading and training on a file of clustered points, at a tenth of the default steps."""
+    """Reading and training on a file of clustered points, for 1,000 steps."""
     random = np.random.default_rng(0)
     centres = random.uniform([-60, -170], [60, 170], (300, 2))
     for count in (10_000, 1_000_000):
