@@ -15,6 +15,7 @@ from rdsb.ipf.markovian import Markovian
 from rdsb.ipf.method import Method, PairMethod
 from rdsb.ipf.schedule import Schedule
 from rdsb.ipf.sinkhorn import Sinkhorn
+from rdsb.marginals.files.dataset import Dataset
 
 TURN_STEPS = 2000  # of each half iteration, where the drifts take turns
 MARKOVIAN_POOLS = 24  # each is one step of Markovian fitting, and costs a simulation
@@ -30,14 +31,16 @@ class Budget(NamedTuple):
     ema: float = 0.99
 
 
-def choose_budget(network: str, dim: int, rows: int) -> Budget:
-    """`rows` counts the training points of the larger file, and is 0 without files."""
+def choose_budget(network: str, dim: int, files: list[Dataset]) -> Budget:
+    rows = max((len(file.train) for file in files), default=0)
     if network == "multiresolution":
         # Each step updates all the tables, so batches are large and no average is kept.
         return Budget(min(5_000 + rows // 4, 7_500), 8192, 1e-2, ema=0.0)
     if dim <= LOW_DIMENSION:
         return Budget(10_000, 1024, 1e-2)
-    if rows:  # Little smoothing stands between the network and learning them by heart.
+    if files and all(file.learned for file in files):  # Fresh draws never run out.
+        return Budget(min(2_000 + 3 * rows, 25_000), 1024, 1e-2, weight_decay=0.01)
+    if files:  # Little smoothing stands between the network and learning them by heart.
         return Budget(min(2_000 + 2 * rows, 20_000), 1024, 6e-3, weight_decay=0.06)
     return Budget(12_000, 1024, 3e-3)
 

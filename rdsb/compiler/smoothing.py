@@ -8,6 +8,7 @@ from rdsb.marginals.adaptive import Rule, fit_rule
 from rdsb.marginals.files.dataset import Dataset
 from rdsb.marginals.folds import ENOUGH_HELD_OUT, Fold, Rows, Unit, training_folds, validation_fold
 from rdsb.marginals.jitter import jittered
+from rdsb.marginals.learned import Learned
 from rdsb.marginals.points import Empirical, Smoothed
 from rdsb.marginals.sites import Sites
 from rdsb.marginals.widths import width_limit
@@ -20,15 +21,21 @@ MOST_SMOOTHED_DIMENSIONS = 3
 
 def build_file_marginal(
     model: FileMarginal, manifold: Manifold, dataset: Dataset, seed: int
-) -> tuple[Empirical | Smoothed, FileMarginal]:
-    """The law, and `model` with its smoothing resolved."""
+) -> tuple[Empirical | Smoothed | Learned, FileMarginal]:
+    """The law, and `model` with its smoothing resolved.
+
+    Until `dataset` has the weights of a learned smoothing, the jitter stands in for it.
+    """
     rows = Rows(dataset.points, dataset.weights)
     train, validation = rows.take(dataset.train), rows.take(dataset.validation)
     sites = Sites.merge(manifold, *train)
     smoothing = model.smoothing
     if smoothing == "none":
         return Empirical(manifold, sites), model
-    if smoothing == "auto" and manifold.dim > MOST_SMOOTHED_DIMENSIONS:
+    if smoothing in ("auto", "learned") and dataset.learned:
+        learned = Learned(manifold, sites, dataset.learned)
+        return learned, model.model_copy(update={"smoothing": "learned"})
+    if smoothing == "learned" or (smoothing == "auto" and manifold.dim > MOST_SMOOTHED_DIMENSIONS):
         smoothing = "jitter"
     elif smoothing == "auto":
         folds = _folds(manifold, sites, train, validation, model.split_by, seed)

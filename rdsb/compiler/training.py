@@ -21,19 +21,19 @@ from rdsb.ipf.network_trainer import NetworkTrainer
 from rdsb.ipf.schedule import Schedule
 from rdsb.ipf.sinkhorn import Sinkhorn
 from rdsb.ipf.trainer import Trainer
+from rdsb.marginals.files.dataset import Dataset
 from rdsb.sde.clock import Direction, opposite
 from rdsb.sde.process import Process
 from rdsb.spec.models import Spec
 
 
 def build_trainer(
-    draft: Draft, process: Process, scales: Scales, rows: int, devices: int
+    draft: Draft, process: Process, scales: Scales, files: list[Dataset], devices: int
 ) -> Trainer:
-    """`rows` counts the training points of the larger file, and is 0 without files."""
     key = jax.random.key(draft.spec.seed)
     method = choose_method(draft, process, key)
-    choose_network(draft, process, scales, from_files=rows > 0)
-    budget = choose_budget(draft.spec.network.kind, process.manifold.dim, rows)
+    choose_network(draft, process, scales, from_files=bool(files))
+    budget = choose_budget(draft.spec.network.kind, process.manifold.dim, files)
     schedule, spec = build_schedule(draft, method, budget), draft.spec
     if method is None:
         return ExactTrainer(process, schedule.cells, spec.evaluation.tolerance)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import abc
 from functools import partial
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import equinox as eqx
 import jax
@@ -16,10 +16,10 @@ from jaxtyping import Array, PRNGKeyArray
 from rdsb import runtime
 from rdsb.geometry.numerics import dot
 from rdsb.ipf.optimizers import build_optimizer
-from rdsb.networks.drift import Scaled
 
 STEPS_PER_CALL = 250  # between two looks at the loss and the progress bar
 SIGNS = (1.0, -1.0)  # a sample and its antithetic twin
+Model = TypeVar("Model", bound=eqx.Module)
 
 
 class Objective(eqx.Module):
@@ -41,18 +41,18 @@ def excess_error(drift: Array, target: Array) -> Array:
     return dot(drift, drift - 2 * target)
 
 
-class Learner(eqx.Module):
-    model: Scaled
-    average: Scaled | None
+class Learner(eqx.Module, Generic[Model]):
+    model: Model
+    average: Model | None
     moments: Any
     count: Array
 
     @property
-    def result(self) -> Scaled:
+    def result(self) -> Model:
         return self.model if self.average is None else self.average
 
 
-def _parameters(model: Scaled) -> list[Any]:
+def _parameters(model: eqx.Module) -> list[Any]:
     """In a list, as optax would call a bare module in the belief that it is a function."""
     return [eqx.filter(model, eqx.is_inexact_array)]
 
@@ -67,7 +67,7 @@ class Loop(eqx.Module):
     mesh: Mesh | None = eqx.field(static=True, default=None)
 
     @eqx.filter_jit
-    def start(self, model: Scaled) -> Learner:
+    def start(self, model: Model) -> Learner:
         moments = build_optimizer(self.optimizer, self.weight_decay).init(_parameters(model))
         return Learner(model, model if self.ema else None, moments, jnp.zeros((), jnp.int32))
 
@@ -112,7 +112,7 @@ class Loop(eqx.Module):
             shared = NamedSharding(self.mesh, PartitionSpec(*self.mesh.axis_names))
             batch = jax.lax.with_sharding_constraint(batch, shared)
 
-        def mean_loss(model: Scaled) -> Array:
+        def mean_loss(model: eqx.Module) -> Array:
             losses = jax.vmap(partial(objective.loss, model), (0, 0, 0, None))
             return jax.vmap(partial(losses, *batch))(jnp.array(SIGNS)).mean()
 

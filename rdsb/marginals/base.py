@@ -54,12 +54,17 @@ class Marginal(eqx.Module):
 
     def generate(self, generator: np.random.Generator, count: int) -> np.ndarray:
         """`draw`, on the host's random bits: JAX's own take longer to compile and to run."""
-        law, shape = on_device(self), (CHUNK, self.word_count)
+        law, shape = on_device(self), (self._points_at_once, self.word_count)
         chunks = [
             _from_words(law, generator.integers(2**32, size=shape, dtype=np.uint32))
-            for _ in range(0, max(count, 1), CHUNK)
+            for _ in range(0, max(count, 1), self._points_at_once)
         ]
         return np.concatenate(jax.device_get(chunks))[:count]
+
+    @property
+    def _points_at_once(self) -> int:
+        """How many points one compiled call draws or scores."""
+        return CHUNK
 
     @property
     def word_count(self) -> int:
@@ -72,7 +77,7 @@ class Marginal(eqx.Module):
 
     def log_densities(self, points: np.ndarray) -> np.ndarray:
         """`log_density` of each row, in bounded memory."""
-        return map_rows(eqx.Partial(_log_densities, on_device(self)), points)
+        return map_rows(eqx.Partial(_log_densities, on_device(self)), points, chunk=self._points_at_once)
 
 
 class Transformed(Marginal):

@@ -48,7 +48,7 @@ class KernelEstimate(Smoothed):
         if folds:
             log_densities = np.vstack([_log_components(manifold, fold, widths) for fold in folds])
             weights = np.concatenate([fold.held_out.weights for fold in folds])
-            shares = _maximise_likelihood(log_densities, weights)
+            shares = maximise_likelihood(log_densities, weights)
         return cls(manifold, sites, widths, shares)
 
 
@@ -60,7 +60,7 @@ def _log_components(manifold: Manifold, fold: Fold, widths: np.ndarray) -> np.nd
     return np.column_stack([kernels, background(manifold, fold.kept).log_densities(points)])
 
 
-def _maximise_likelihood(log_densities: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def maximise_likelihood(log_densities: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Mixture weights by expectation-maximisation; none quite reaches zero."""
     densities = softmax(log_densities, axis=1)
     shares = np.full(densities.shape[1], 1 / densities.shape[1])

@@ -181,6 +181,7 @@ def _validate(job: Job) -> None:
     job.folder.require_room_for(job.request)
     if not job.folder.spec.exists():
         runtime.configure()
-        from rdsb.compiler.experiment import compile_spec
+        from rdsb.compiler.datasets import load_datasets
+        from rdsb.compiler.experiment import assemble
 
-        compile_spec(job.request.spec)
+        assemble(job.request.spec, load_datasets(job.request.spec))

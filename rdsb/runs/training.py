@@ -136,7 +136,7 @@ class Training:
             spec, datasets = continued_spec(self._request, self._parent), self._parent.datasets
         else:
             spec, datasets = self._request.spec, None
-        return compile_spec(spec, datasets, devices=self._devices)
+        return compile_spec(spec, datasets, devices=self._devices, say=self._reporter.say)
 
     @cached_property
     def _evaluator(self) -> Evaluator:

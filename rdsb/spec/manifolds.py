@@ -32,6 +32,11 @@ class Space(Model):
         return None
 
     @property
+    def angles(self) -> list[bool] | None:
+        """Which coordinates are angles, in a space made of circles and lines alone."""
+        return None
+
+    @property
     def name(self) -> str:
         """What messages call this manifold."""
         return self.kind
@@ -55,6 +60,10 @@ class _AnyDimension(Space):
     @property
     def origin(self) -> list[float]:
         return [0.0] * self.dim
+
+    @property
+    def angles(self) -> list[bool] | None:
+        return [self.kind == "torus"] * self.dim if self.kind in ("torus", "euclidean") else None
 
     @property
     def name(self) -> str:
@@ -167,6 +176,11 @@ class ProductSpec(Space):
     def origin(self) -> list[float] | None:
         known = [factor.origin for factor in self.factors]
         return None if None in known else [x for origin in known for x in origin or ()]
+
+    @property
+    def angles(self) -> list[bool] | None:
+        known = [factor.angles for factor in self.factors]
+        return None if None in known else [x for angles in known for x in angles or ()]
 
     @property
     def name(self) -> str:

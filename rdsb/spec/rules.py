@@ -11,6 +11,7 @@ from typing import Any
 from rdsb import registry
 from rdsb.spec import limits
 from rdsb.spec.base import Key
+from rdsb.spec.files import FileMarginal
 from rdsb.spec.manifolds import Space
 from rdsb.spec.marginals import (
     MarginalSpec,
@@ -63,6 +64,13 @@ def _law(key: Key, law: MarginalSpec, manifold: Space) -> Mistakes:
             yield Mistake((*key, "mean"), problem)
         if isinstance(law, NormalSpec):
             yield from _per_axis((*key, "scale"), law.scale, manifold)
+    elif isinstance(law, FileMarginal) and law.smoothing == "learned":
+        if not 0 < len(manifold.angles or ()) <= limits.LEARNED_DIMENSION:
+            yield Mistake(
+                (*key, "smoothing"),
+                f'"learned" needs a torus, euclidean space or a product of them, with at most '
+                f'{limits.LEARNED_DIMENSION} dimensions; on {manifold.name} use "auto"',
+            )
 
 
 def _misplaced(kind: str, manifold: Space) -> str | None:

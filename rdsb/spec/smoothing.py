@@ -35,18 +35,18 @@ class FittedSmoothing(Model):
 def _form(value: Any) -> str | None:
     if isinstance(value, dict | FittedSmoothing):
         return "<fitted>"
-    if value in ("auto", "jitter", "none"):
+    if value in ("auto", "learned", "jitter", "none"):
         return "<word>"
     return "<width>" if type(value) in (int, float) else None
 
 
 Smoothing = Annotated[
-    Annotated[Literal["auto", "jitter", "none"], Tag("<word>")]
+    Annotated[Literal["auto", "learned", "jitter", "none"], Tag("<word>")]
     | Annotated[Positive, Tag("<width>")]
     | Annotated[FittedSmoothing, Tag("<fitted>")],
     Discriminator(
         _form,
         custom_error_type="smoothing",
-        custom_error_message='expected "auto", "jitter", "none" or a width, such as 0.01',
+        custom_error_message='expected "auto", "learned", "jitter", "none" or a width, such as 0.01',
     ),
 ]

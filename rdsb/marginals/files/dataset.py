@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from rdsb.marginals.files.convention import Convention
 
 _SPLITS = ("train", "validation", "test")
 _ARRAYS = ("points", "weights", *_SPLITS)
+_LEARNED = "learned/"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,7 @@ class Dataset:
     convention: Convention
     file: str  # its name, without folders
     dropped: dict[str, int]  # rows left out, by reason
+    learned: dict[str, np.ndarray] = field(default_factory=dict)  # its smoothing's weights, if any
 
     def summary(self) -> dict[str, Any]:
         """What was read, as plain data: enough to see at a glance that it was read right."""
@@ -57,6 +59,7 @@ class Dataset:
             "dropped": self.dropped,
         }
         arrays = {name: getattr(self, name) for name in _ARRAYS}
+        arrays |= {_LEARNED + name: array for name, array in self.learned.items()}
         with open(path, "wb") as stream:
             np.savez(stream, facts=json.dumps(facts), **arrays)
 
@@ -67,6 +70,11 @@ class Dataset:
             with np.load(path, allow_pickle=False) as stored:
                 facts = json.loads(stored["facts"].item())
                 facts["convention"] = Convention.from_json(facts["convention"])
+                facts["learned"] = {
+                    name.removeprefix(_LEARNED): stored[name]
+                    for name in stored
+                    if name.startswith(_LEARNED)
+                }
                 return cls(**{name: stored[name] for name in _ARRAYS}, **facts)
         except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile) as error:
             raise InputError(
