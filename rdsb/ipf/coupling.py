@@ -18,10 +18,13 @@ from rdsb import runtime
 from rdsb.errors import NumericalError
 from rdsb.ipf.bridge_matching import Pairs
 from rdsb.ipf.cells import POINTS_PER_CELL, Cells
-from rdsb.ipf.scaling import scale, solve_plan
+from rdsb.ipf.scaling import refit, solve_plan
 from rdsb.marginals.base import Marginal
 from rdsb.sde.process import Process
 from rdsb.sde.reference import KernelReference
+
+# Of a pool's mass. Where clusters barely exchange any, their sampling noise cannot be scaled away.
+MOST_MISPLACED = 0.01
 
 
 @eqx.filter_jit
@@ -63,10 +66,7 @@ class CellCoupling:
         rows, columns = ((c.sizes + 0.5) / (c.sizes + 0.5).sum() for c in self.cells)
         plan, converged = solve_plan(np.asarray(log_kernel, float), rows, columns)
         if not converged:
-            raise NumericalError(
-                f"Sinkhorn's algorithm did not converge at total variance {variance:.3g}: raise "
-                "time.volatility"
-            )
+            raise _not_converged(self.process.clock.total)
         return plan
 
     def draw(self, key: PRNGKeyArray, count: int) -> Pairs:
@@ -75,12 +75,21 @@ class CellCoupling:
         random = np.random.default_rng(np.asarray(jax.random.key_data(host_key)))
         tasks = map(partial(partial, _sorted_draws, count), self.marginals, self.cells, keys)
         (starts, rows), (ends, columns) = runtime.in_parallel(*tasks)
-        u, v, _ = scale(self.plan, rows / count, columns / count)
-        cumulative = np.cumsum(u[:, None] * (rows > 0)[:, None] * self.plan * (v * (columns > 0)))
+        plan, misplaced = refit(self.plan, rows / count, columns / count)
+        if misplaced > MOST_MISPLACED + 2 / np.sqrt(count):
+            raise _not_converged(self.process.clock.total)
+        cumulative = np.cumsum(plan)
         places = (np.arange(count) + random.uniform(1e-3, 1 - 1e-3)) * (cumulative[-1] / count)
         entries = random.permutation(np.searchsorted(cumulative, places))
         row, column = np.divmod(entries, len(columns))
         return Pairs(starts[_members(row, rows)], ends[_members(column, columns)])
+
+
+def _not_converged(variance: float) -> NumericalError:
+    return NumericalError(
+        f"Sinkhorn's algorithm did not converge at total variance {variance:.3g}: raise "
+        "time.volatility"
+    )
 
 
 def _sorted_draws(

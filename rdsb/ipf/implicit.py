@@ -23,8 +23,7 @@ class ImplicitLoss(Reversal):
         self, model: Drift, key: PRNGKeyArray, index: Array, fraction: Array, sign: Array
     ) -> Array:
         reference, manifold = self.opposite.reference, model.manifold
-        start, node, share = self.pick(index, fraction)
-        elapsed, remaining, variances = (jnp.asarray(values)[node] for values in self.steps)
+        start, (elapsed, remaining, variances), share = self.pick(index, fraction)
         # A part of a step, so that the likelihood ODE finds the drift trained between nodes too.
         part = (1 - share) * variances
         noise_key, probe_key = jax.random.split(key)

@@ -19,8 +19,7 @@ class MeanMatchingLoss(Reversal):
         self, model: Drift, key: PRNGKeyArray, index: Array, fraction: Array, sign: Array
     ) -> Array:
         reference, manifold = self.opposite.reference, model.manifold
-        start, node, _ = self.pick(index, fraction)
-        elapsed, remaining, variance = (jnp.asarray(values)[node] for values in self.steps)
+        start, (elapsed, remaining, variance), _ = self.pick(index, fraction)
         mean = manifold.exp(start, variance * self.opposite(start, remaining))
         point = manifold.exp(mean, sign * jnp.sqrt(variance) * manifold.noise(key, mean))
         score = manifold.log(point, mean) / variance

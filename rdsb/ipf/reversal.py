@@ -29,11 +29,12 @@ class Reversal(Objective):
     paths: Array
     steps: Steps
 
-    def pick(self, index: Array, fraction: Array) -> tuple[Array, Array, Array]:
-        """A point of a path, its node, and a uniform share of the step that leaves it."""
+    def pick(self, index: Array, fraction: Array) -> tuple[Array, list[Array], Array]:
+        """A point of a path, the entries of `steps` there, and a uniform share of its step."""
         node, share = jnp.divmod(fraction * self.paths.shape[1], 1)
         node = node.astype(int)
-        return self.paths[index % len(self.paths), node], node, share
+        entries = [jnp.asarray(values)[node] for values in self.steps]
+        return self.paths[index % len(self.paths), node], entries, share
 
 
 @dataclass(eq=False)

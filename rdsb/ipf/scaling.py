@@ -7,6 +7,7 @@ import numpy as np
 TOLERANCE = 2e-4  # on the mass that is out of place
 ITERATIONS = 100  # between two absorptions of the scalings into the kernel
 ROUNDS = 60
+REFIT_ROUNDS = 10
 RELAXATION = 1.6
 TINY = 1e-30  # keeps empty and unreachable cells finite
 
@@ -25,6 +26,18 @@ def scale(
             return u, v, True
         v *= _relaxed((columns + TINY) / (arrived + TINY), iteration)
     return u, v, False
+
+
+def refit(plan: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, float]:
+    """A solved plan scaled to nearby sums, and the mass that is still out of place."""
+    plan = plan * (rows > 0)[:, None] * (columns > 0)
+    for _ in range(REFIT_ROUNDS):
+        u, v, converged = scale(plan, rows, columns)
+        plan *= u[:, None] * v
+        if converged:
+            break
+    sums = (plan.sum(axis=1), rows), (plan.sum(axis=0), columns)
+    return plan, max(float(np.abs(found - wanted).sum()) / 2 for found, wanted in sums)
 
 
 def _relaxed(ratio: np.ndarray, iteration: int) -> np.ndarray:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rdsb.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 """The version of the run folder. It rises with any change to its files or to the identity."""
 
 RESTORE = "Restore it from a copy, or delete the run folder to train again."

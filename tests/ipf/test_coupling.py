@@ -4,7 +4,8 @@ import jax
 import numpy as np
 import pytest
 
-from rdsb.ipf.scaling import solve_plan
+from rdsb.errors import NumericalError
+from rdsb.ipf.scaling import refit, scale, solve_plan
 from tests.problems import compiled, gaussian_covariance, gaussians
 
 
@@ -35,3 +36,22 @@ def test_auto_notices_where_the_coupling_is_biased(dim, variance, method):
     experiment = compiled(gaussians(dim, 1.0, 0.5, variance))
     assert experiment.spec.ipf.method == method
     assert "blur" in experiment.choices["ipf.method"]
+
+
+def test_a_plan_at_tiny_variance_is_refitted_to_the_sums_of_a_pool():
+    x, even = np.linspace(0, 1, 200), np.full(200, 1 / 200)
+    plan, _ = solve_plan(-((x[:, None] - x) ** 2) / 1e-3, even, even)
+    rows = even * (1 + 0.1 * np.cos(np.pi * x))
+    rows[7] = 0
+    rows /= rows.sum()
+    assert not scale(plan, rows, even)[2]  # One round is too few.
+    refitted, misplaced = refit(plan, rows, even)
+    assert misplaced < 5e-4 and not refitted[7].any()
+    assert np.abs(refitted.sum(axis=1) - rows).sum() + np.abs(refitted.sum(axis=0) - even).sum() < 2e-3
+
+
+def test_a_pool_that_cannot_be_refitted_stops_the_run():
+    coupling = compiled(gaussians(2, 1.0, 0.5, 3.0)).trainer.method.coupling
+    coupling.plan = np.eye(len(coupling.plan))  # No scaling moves mass between its cells.
+    with pytest.raises(NumericalError, match=r"time\.volatility"):
+        coupling.draw(jax.random.key(1), 100_000)

@@ -189,7 +189,7 @@ def test_an_edited_spec_and_a_newer_format_are_refused(copy):
     with pytest.raises(InputError, match="was edited"):
         load_run(copy)
     manifest = json.loads((copy / "manifest.json").read_text())
-    (copy / "manifest.json").write_text(json.dumps(manifest | {"format": 2, "novelty": 1}))
+    (copy / "manifest.json").write_text(json.dumps(manifest | {"format": 99, "novelty": 1}))
     with pytest.raises(InputError, match="Upgrade rdsb"):
         load_run(copy)
 
