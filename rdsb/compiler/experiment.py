@@ -95,6 +95,6 @@ def assemble(spec: Spec, datasets: dict[str, Dataset], devices: int = 1) -> Expe
                 draft.choices[f"marginals.{side}.smoothing"] = marginal.describe()
         scales = Scales(*(marginal for marginal, _ in built))
         process = build_process(draft, scales)
-        trainer = build_trainer(draft, process, scales, list(datasets.values()), devices)
+        trainer = build_trainer(draft, process, scales, datasets, devices)
     draft.default("evaluation.samples", 2**18 if runtime.on_accelerator() else 2**15)
     return Experiment(draft.spec, draft.choices, datasets, process, trainer)

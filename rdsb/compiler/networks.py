@@ -14,6 +14,7 @@ from rdsb.compiler.draft import Draft, rounded
 from rdsb.compiler.scales import Scales
 from rdsb.errors import InputError
 from rdsb.ipf.trainer import FEW_STEP
+from rdsb.marginals.files.dataset import Dataset
 from rdsb.networks.base import Levels, Network
 from rdsb.networks.drift import Drift, Scaled
 from rdsb.networks.multiresolution import MultiresolutionFeatures
@@ -27,8 +28,15 @@ LOW_DIMENSION = 3  # up to here, lattices and Fourier features can cover a manif
 DETAILED = 25  # spreads per finest length, beyond which a law needs lattices
 
 
-def choose_network(draft: Draft, process: Process, scales: Scales, from_files: bool) -> None:
-    low = process.manifold.dim <= LOW_DIMENSION
+def all_learned(files: dict[str, Dataset]) -> bool:
+    """Whether there are files, and a network has no point of them to learn by heart."""
+    return bool(files) and all(file.learned for file in files.values())
+
+
+def choose_network(
+    draft: Draft, process: Process, scales: Scales, files: dict[str, Dataset]
+) -> None:
+    low, from_files = process.manifold.dim <= LOW_DIMENSION, bool(files)
     finest = min(math.sqrt(process.clock.floor(direction)) for direction in DIRECTIONS)
 
     def kind() -> tuple[str, str]:
@@ -38,7 +46,7 @@ def choose_network(draft: Draft, process: Process, scales: Scales, from_files: b
 
     draft.choose("network.kind", kind)
     draft.default("network.width", 64 if low else 128 if from_files else 96)
-    draft.default("network.depth", 4 if from_files and not low else 3)
+    draft.default("network.depth", 3 if low or not files else 6 if all_learned(files) else 4)
     draft.default("network.frequencies", 16 if low else 0)
     draft.default("network.table_size", 2**17)
     if draft.get("network.bandwidth") == "auto":  # `scales` draws only when it is asked

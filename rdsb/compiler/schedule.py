@@ -9,7 +9,7 @@ import numpy as np
 
 from rdsb import runtime
 from rdsb.compiler.draft import Draft, rounded
-from rdsb.compiler.networks import LOW_DIMENSION
+from rdsb.compiler.networks import LOW_DIMENSION, all_learned
 from rdsb.errors import InputError
 from rdsb.ipf.markovian import Markovian
 from rdsb.ipf.method import Method, PairMethod
@@ -31,15 +31,15 @@ class Budget(NamedTuple):
     ema: float = 0.99
 
 
-def choose_budget(network: str, dim: int, files: list[Dataset]) -> Budget:
-    rows = max((len(file.train) for file in files), default=0)
+def choose_budget(network: str, dim: int, files: dict[str, Dataset]) -> Budget:
+    rows = max((len(file.train) for file in files.values()), default=0)
     if network == "multiresolution":
         # Each step updates all the tables, so batches are large and no average is kept.
         return Budget(min(5_000 + rows // 4, 7_500), 8192, 1e-2, ema=0.0)
     if dim <= LOW_DIMENSION:
         return Budget(10_000, 1024, 1e-2)
-    if files and all(file.learned for file in files):  # Fresh draws never run out.
-        return Budget(min(2_000 + 3 * rows, 25_000), 1024, 1e-2, weight_decay=0.01)
+    if all_learned(files):
+        return Budget(min(1_500 + 2 * rows, 15_000), 2048, 8e-3, weight_decay=0.02)
     if files:  # Little smoothing stands between the network and learning them by heart.
         return Budget(min(2_000 + 2 * rows, 20_000), 1024, 6e-3, weight_decay=0.06)
     return Budget(12_000, 1024, 3e-3)

@@ -9,7 +9,7 @@ from jax.sharding import Mesh
 from rdsb import runtime
 from rdsb.compiler.draft import Draft
 from rdsb.compiler.methods import choose_method
-from rdsb.compiler.networks import ModelBuilder, choose_network
+from rdsb.compiler.networks import LOW_DIMENSION, ModelBuilder, choose_network
 from rdsb.compiler.scales import Scales
 from rdsb.compiler.schedule import build_schedule, choose_budget
 from rdsb.errors import InputError
@@ -28,11 +28,11 @@ from rdsb.spec.models import Spec
 
 
 def build_trainer(
-    draft: Draft, process: Process, scales: Scales, files: list[Dataset], devices: int
+    draft: Draft, process: Process, scales: Scales, files: dict[str, Dataset], devices: int
 ) -> Trainer:
     key = jax.random.key(draft.spec.seed)
     method = choose_method(draft, process, key)
-    choose_network(draft, process, scales, from_files=bool(files))
+    choose_network(draft, process, scales, files)
     budget = choose_budget(draft.spec.network.kind, process.manifold.dim, files)
     schedule, spec = build_schedule(draft, method, budget), draft.spec
     if method is None:
@@ -45,7 +45,10 @@ def build_trainer(
         _mesh(devices, schedule.batch),
     )
     directions = [direction for stage in method.stages for direction in stage]
-    loops = {d: Loop(_batch(schedule.batch, process, d), *settings) for d in directions}
+    loops = {
+        d: Loop(_batch(schedule.batch, process, d), *settings, _rate_share(process, d, files))
+        for d in directions
+    }
     hutchinson = spec.ipf.divergence == "hutchinson"
     options = {"hutchinson": hutchinson} if issubclass(method, Implicit) else {}
     builder = ModelBuilder(spec, process, scales)
@@ -59,6 +62,17 @@ def _batch(batch: int, process: Process, direction: Direction) -> int:
     own, other = process.clock.floor(direction), process.clock.floor(opposite(direction))
     easy = own >= process.clock.total > 1000 * other
     return batch // 8 if easy and batch % 1024 == 0 else batch
+
+
+def _rate_share(process: Process, direction: Direction, files: dict[str, Dataset]) -> float:
+    """In many dimensions, the drift from a file towards a featureless law is faint.
+
+    At the rate that suits the file, the noise of its target drives the network to a constant.
+    """
+    featureless = process.clock.floor(direction) >= process.clock.total
+    towards_file = ("prior" if direction == "forward" else "data") in files
+    faint = files and featureless and not towards_file and process.manifold.dim > LOW_DIMENSION
+    return 1 / 8 if faint else 1.0
 
 
 def _require_memory(spec: Spec, process: Process, schedule: Schedule, method: type[Method]) -> None:

@@ -65,6 +65,7 @@ class Loop(eqx.Module):
     weight_decay: float = eqx.field(static=True)
     ema: float = eqx.field(static=True)
     mesh: Mesh | None = eqx.field(static=True, default=None)
+    rate_share: float = eqx.field(static=True, default=1.0)  # of the rates that it is given
 
     @eqx.filter_jit
     def start(self, model: Model) -> Learner:
@@ -75,7 +76,7 @@ class Loop(eqx.Module):
         self, learner: Learner, objective: Objective, key: PRNGKeyArray, rates: np.ndarray
     ) -> tuple[Learner, float]:
         """Take one step for each rate, at most STEPS_PER_CALL, and give the mean loss."""
-        padded = np.pad(rates, (0, STEPS_PER_CALL - len(rates)))
+        padded = np.pad(self.rate_share * rates, (0, STEPS_PER_CALL - len(rates)))
         inputs: Any = (learner, objective, jax.random.key_data(key), padded, np.array(len(rates)))
         if self.mesh is None:
             learner, loss = self.program(*inputs)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -17,6 +18,7 @@ from jaxtyping import Array
 from rdsb.geometry.base import Manifold
 from rdsb.geometry.numerics import TWO_PI
 from rdsb.marginals.base import Point, Scalar, Transformed, Words
+from rdsb.marginals.chunks import map_rows
 from rdsb.marginals.sites import Sites
 from rdsb.marginals.tables import unit_interval
 from rdsb.marginals.widths import narrowest_width
@@ -103,6 +105,14 @@ class Autoregressive(Transformed):
         return jax.nn.logsumexp(jax.lax.map(in_order, self.ranks)) - math.log(len(self.ranks))
 
     @property
+    def finest(self) -> float:
+        """The thickness of the law, along its thinnest axis, about a typical draw."""
+        draws = self.draw(jax.random.key(0), POINTS_AT_ONCE)
+        peaks = map_rows(eqx.Partial(_sharpest, self), draws, chunk=POINTS_AT_ONCE)
+        # A normal law's mean log density is −log(width · √(2πe)).
+        return math.exp(-np.median(peaks)) / math.sqrt(TWO_PI * math.e)
+
+    @property
     def _points_at_once(self) -> int:
         return POINTS_AT_ONCE
 
@@ -124,3 +134,14 @@ class Autoregressive(Transformed):
 
         start = jnp.asarray(self.axes.centre)
         return self.manifold.normalise(jax.lax.fori_loop(0, len(start), draw, start))
+
+
+@eqx.filter_jit
+def _sharpest(law: Autoregressive, points: Array) -> Array:
+    """The greatest log density that a coordinate of each point has, given all the others."""
+
+    def given_others(axis: Array) -> Array:
+        known = jnp.arange(law.manifold.dim) != axis
+        return jax.vmap(law.log_conditionals, (0, None))(points, known)[:, axis]
+
+    return jax.lax.map(given_others, jnp.arange(law.manifold.dim)).max(axis=0)

@@ -77,7 +77,9 @@ class Marginal(eqx.Module):
 
     def log_densities(self, points: np.ndarray) -> np.ndarray:
         """`log_density` of each row, in bounded memory."""
-        return map_rows(eqx.Partial(_log_densities, on_device(self)), points, chunk=self._points_at_once)
+        return map_rows(
+            eqx.Partial(_log_densities, on_device(self)), points, chunk=self._points_at_once
+        )
 
 
 class Transformed(Marginal):

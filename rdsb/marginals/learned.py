@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import jax
 import numpy as np
@@ -12,6 +14,7 @@ from rdsb.marginals.autoregressive import Autoregressive, Axes
 from rdsb.marginals.folds import Fold
 from rdsb.marginals.jitter import jittered
 from rdsb.marginals.kernel_estimate import maximise_likelihood
+from rdsb.marginals.kernels import NEGLIGIBLE_SHARE, Kernels
 from rdsb.marginals.mixture import Mixture
 from rdsb.marginals.points import BACKGROUND_SHARE, background
 from rdsb.marginals.sites import Sites
@@ -44,7 +47,9 @@ class Learned(Mixture):
 
     @property
     def finest(self) -> float:
-        return self.components[0].finest
+        kernels, law = cast(Kernels, self.components[0]), self.components[1]
+        level = NEGLIGIBLE_SHARE / self.weights[0]
+        return min(law.finest, kernels.width_quantile(level) if level < 1 else math.inf)
 
     def describe(self) -> str:
         return (

@@ -47,7 +47,9 @@ def test_a_plan_at_tiny_variance_is_refitted_to_the_sums_of_a_pool():
     assert not scale(plan, rows, even)[2]  # One round is too few.
     refitted, misplaced = refit(plan, rows, even)
     assert misplaced < 5e-4 and not refitted[7].any()
-    assert np.abs(refitted.sum(axis=1) - rows).sum() + np.abs(refitted.sum(axis=0) - even).sum() < 2e-3
+    assert (
+        np.abs(refitted.sum(axis=1) - rows).sum() + np.abs(refitted.sum(axis=0) - even).sum() < 2e-3
+    )
 
 
 def test_a_pool_that_cannot_be_refitted_stops_the_run():
