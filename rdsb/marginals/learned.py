@@ -1,4 +1,4 @@
-"""A file's law as networks that were fitted to its points, beside the jittered points themselves."""
+"""A file's law as networks that were fitted to its points, beside the jittered points."""
 
 from __future__ import annotations
 

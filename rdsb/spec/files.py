@@ -132,9 +132,7 @@ class FileMarginal(Model):
         description='What stays together in a split: "location" (equal points), "row" (nothing), '
         "or the rows that agree in this column.",
     )
-    smoothing: Smoothing = Field(
-        "auto", description="The kernels that turn the training points into a density."
-    )
+    smoothing: Smoothing = Field("auto", description="How the training points become a density.")
 
     @field_validator("url")
     @classmethod

@@ -22,6 +22,7 @@ _LIMITS = {
     "Keys in a sweep": limits.SWEEP_KEYS,
     "Runs in a sweep": limits.SWEEP_RUNS,
     "Dimension of the manifold, products included": limits.DIMENSION,
+    'Dimension for a `"learned"` smoothing': limits.LEARNED_DIMENSION,
     "Factors of a product": limits.FACTORS,
     "Components of a mixture, those of inner mixtures included": limits.COMPONENTS,
     "Size of a coordinate, length, time or volatility": limits.LARGEST,

@@ -65,12 +65,16 @@ def _law(key: Key, law: MarginalSpec, manifold: Space) -> Mistakes:
         if isinstance(law, NormalSpec):
             yield from _per_axis((*key, "scale"), law.scale, manifold)
     elif isinstance(law, FileMarginal) and law.smoothing == "learned":
-        if not 0 < len(manifold.angles or ()) <= limits.LEARNED_DIMENSION:
-            yield Mistake(
-                (*key, "smoothing"),
-                f'"learned" needs a torus, euclidean space or a product of them, with at most '
-                f'{limits.LEARNED_DIMENSION} dimensions; on {manifold.name} use "auto"',
-            )
+        yield from _unlearnable((*key, "smoothing"), manifold)
+
+
+def _unlearnable(key: Key, manifold: Space) -> Mistakes:
+    if not 0 < len(manifold.angles or ()) <= limits.LEARNED_DIMENSION:
+        yield Mistake(
+            key,
+            '"learned" needs a torus, euclidean space or a product of them, with at most '
+            f'{limits.LEARNED_DIMENSION} dimensions; on {manifold.name} use "auto"',
+        )
 
 
 def _misplaced(kind: str, manifold: Space) -> str | None:

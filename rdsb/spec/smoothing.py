@@ -47,6 +47,6 @@ Smoothing = Annotated[
     Discriminator(
         _form,
         custom_error_type="smoothing",
-        custom_error_message='expected "auto", "learned", "jitter", "none" or a width, such as 0.01',
+        custom_error_message='expected "auto", "learned", "jitter", "none" or a width, like 0.01',
     ),
 ]

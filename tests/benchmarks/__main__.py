@@ -14,6 +14,7 @@ SUITES = {
     for suite in (
         *(accuracy.harmonics, accuracy.spread, accuracy.gaussian, accuracy.symmetric),
         *(methods.methods, methods.baseline, real_data.earth, real_data.rna),
+        real_data.smoothing,
         *(speed.commands, speed.rows, speed.throughput),
     )
 }

@@ -1,5 +1,7 @@
 """Held-out likelihood on real files. They are downloaded, or read from RDSB_DATA_DIR."""
 
+import tomllib
+
 import jax
 import numpy as np
 from scipy.spatial import cKDTree
@@ -54,4 +56,33 @@ def earth(bench):
 def rna(bench):
     for seed in bench.seeds:
         run, cost = bench.train(f"rna-{seed}", SPECS / "rna.toml", f"seed={seed}")
-        yield {"seed": seed, "method": run.spec.ipf.method, **_likelihood(run), **cost}
+        validation = run.metrics["likelihood"]["validation_nll"]
+        yield {"seed": seed, "validation": validation, **_likelihood(run), **cost}
+
+
+def smoothing(bench):
+    """The learned density against the jitter, on other sizes and kinds of file."""
+
+    def shipped(name):
+        return tomllib.loads((SPECS / name).read_text(encoding="utf-8"))["marginals"]["data"]
+
+    alanine = shipped("alanine.toml")
+    distances = {key: alanine[key] for key in ("kind", "url", "sha256")}
+    cases = {
+        "rna-380-rows": ("torus", 7, shipped("rna.toml") | {"split": [0.04, 0.06, 0.9]}),
+        "alanine-torsions": ("torus", 4, alanine | {"columns": ["phi", "psi", "theta", "xi"]}),
+        "alanine-distances": ("euclidean", 16, distances | {"columns": list(range(6, 22))}),
+    }
+    for name in bench.wanted(cases):
+        kind, dim, data = cases[name]
+        for law in ("jitter", "learned"):
+            spec = {
+                "manifold": {"kind": kind, "dim": dim},
+                "marginals": {"data": data | {"smoothing": law}},
+                "few_step": {"steps": 0},
+            }
+            run, cost = bench.train(f"{name}-{law}", spec)
+            validation = run.metrics["likelihood"]["validation_nll"]
+            yield (
+                {"data": name, "smoothing": law, "validation": validation} | _likelihood(run) | cost
+            )

@@ -4,10 +4,11 @@ import jax
 import numpy as np
 import pytest
 
-from rdsb import train
+from rdsb import compile_spec, train
 from rdsb.geometry.sphere import Sphere
 from tests.benchmarks.harness import HARMONICS
 from tests.ipf.test_methods import MANIFOLDS, assert_arrives, brief
+from tests.marginals.test_learned import log_sheet, sheet, spec_of
 from tests.problems import problem, wrapped
 
 pytestmark = pytest.mark.gpu
@@ -27,6 +28,11 @@ def test_every_manifold_trains(name):
     assert_arrives(
         problem(manifold, wrapped(data, 0.3), wrapped(prior, 0.5), 1.0, **brief("markovian"))
     )
+
+
+def test_a_density_is_learned(tmp_path):
+    law, fresh = compile_spec(spec_of(tmp_path, sheet(1200))).data, sheet(1000, seed=1)
+    assert 0 < np.mean(log_sheet(fresh) - law.log_densities(fresh)) < 0.3
 
 
 def test_the_shipped_problem_meets_the_exact_bridge(tmp_path):
