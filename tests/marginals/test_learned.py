@@ -150,3 +150,8 @@ def test_a_fault_elsewhere_is_found_before_the_learning(tmp_path, monkeypatch):
     monkeypatch.delattr(compiler, "with_learned_smoothing")
     with pytest.raises(InputError, match="--devices"):
         compile_spec(spec_of(tmp_path, sheet(300)), devices=1000)
+
+
+def test_only_the_faint_drift_towards_the_uniform_prior_trains_gently(experiment):
+    loops = experiment.trainer.loops
+    assert (loops["forward"].rate_share, loops["backward"].rate_share) == (1 / 8, 1)
