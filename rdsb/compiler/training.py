@@ -46,7 +46,9 @@ def build_trainer(
     )
     directions = [direction for stage in method.stages for direction in stage]
     loops = {
-        d: Loop(_batch(schedule.batch, process, d), *settings, _rate_share(process, d, files))
+        d: Loop(
+            _batch(schedule.batch, process, d), *settings, _rate_share(process, scales, d, files)
+        )
         for d in directions
     }
     hutchinson = spec.ipf.divergence == "hutchinson"
@@ -64,15 +66,17 @@ def _batch(batch: int, process: Process, direction: Direction) -> int:
     return batch // 8 if easy and batch % 1024 == 0 else batch
 
 
-def _rate_share(process: Process, direction: Direction, files: dict[str, Dataset]) -> float:
-    """In many dimensions, the drift from a file towards a featureless law is faint.
+def _rate_share(
+    process: Process, scales: Scales, direction: Direction, files: dict[str, Dataset]
+) -> float:
+    """In many dimensions, noise all but carries a file to a featureless law by itself.
 
-    At the rate that suits the file, the noise of its target drives the network to a constant.
+    The drift is then faint, and the rate that suits the file would leave its network a constant.
     """
-    featureless = process.clock.floor(direction) >= process.clock.total
-    towards_file = ("prior" if direction == "forward" else "data") in files
-    faint = files and featureless and not towards_file and process.manifold.dim > LOW_DIMENSION
-    return 1 / 8 if faint else 1.0
+    clock, target = process.clock, "prior" if direction == "forward" else "data"
+    if not files or target in files or process.manifold.dim <= LOW_DIMENSION:
+        return 1.0
+    return 1 / 8 if clock.floor(direction) >= clock.total > scales.separation / 8 else 1.0
 
 
 def _require_memory(spec: Spec, process: Process, schedule: Schedule, method: type[Method]) -> None:

@@ -1,6 +1,6 @@
 """Smoothing in many dimensions, where kernels wide enough to fill the gaps would blur the law.
 
-A network generalises better than any kernel there, but learns isolated points by heart. So each
+A drift generalises better than any kernel there, but learns isolated points by heart. So each
 point is moved by a share of the distance to its neighbours, and now and then by more.
 """
 

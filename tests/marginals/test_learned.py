@@ -152,6 +152,9 @@ def test_a_fault_elsewhere_is_found_before_the_learning(tmp_path, monkeypatch):
         compile_spec(spec_of(tmp_path, sheet(300)), devices=1000)
 
 
-def test_only_the_faint_drift_towards_the_uniform_prior_trains_gently(experiment):
-    loops = experiment.trainer.loops
-    assert (loops["forward"].rate_share, loops["backward"].rate_share) == (1 / 8, 1)
+@pytest.mark.parametrize(("volatility", "share"), [("auto", 1 / 8), (0.5, 1)])
+def test_only_a_faint_drift_towards_the_prior_trains_gently(experiment, volatility, share):
+    time = experiment.spec.time.model_copy(update={"volatility": volatility})
+    spec = experiment.spec.model_copy(update={"time": time})
+    loops = compile_spec(spec, experiment.datasets).trainer.loops
+    assert (loops["forward"].rate_share, loops["backward"].rate_share) == (share, 1)
