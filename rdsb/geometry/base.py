@@ -114,6 +114,11 @@ class Manifold(eqx.Module):
         return self.size
 
     @property
+    def circles(self) -> np.ndarray:
+        """The axes of a tangent along which `exp` repeats every 2π."""
+        return np.zeros(self.tangent_size, bool)
+
+    @property
     def log_volume(self) -> float:
         """Infinite unless the manifold is compact, in which case it also gives `uniform`."""
         return math.inf

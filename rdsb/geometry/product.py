@@ -39,6 +39,10 @@ class Product(Manifold):
         return sum(factor.spec_size for factor in self.factors)
 
     @property
+    def circles(self) -> np.ndarray:
+        return np.concatenate([factor.circles for factor in self.factors])
+
+    @property
     def log_volume(self) -> float:
         return sum(factor.log_volume for factor in self.factors)
 

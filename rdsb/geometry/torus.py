@@ -41,6 +41,18 @@ def _winding_weights(offset: Array, variance: Array, largest: float) -> dict[int
     return weights
 
 
+def unwind(offset: Array, variance: Array) -> tuple[Array, Array, Array]:
+    """What a centred Gaussian on a line was, given that it wrapped to `offset`, axis by axis.
+
+    Its mean and variance, and the log of its density summed over windings, times √(2π variance).
+    """
+    offset = offset - TWO_PI * jnp.round(offset / TWO_PI)
+    weights = _winding_weights(offset, variance, _mixing_variance(offset))
+    total, first, second = (sum(n**k * weight for n, weight in weights.items()) for k in range(3))
+    spread = TWO_PI**2 * (second / total - (first / total) ** 2)
+    return offset + TWO_PI * first / total, spread, jnp.log(total) - offset**2 / variance / 2
+
+
 def angle_bridge_step(offset: Array, legs: Legs, noise: Array, selector: Array) -> Array:
     """An exact step from the near end of a bridge on circles, whose far end is `offset` away.
 
@@ -63,6 +75,10 @@ class Torus(Manifold):
     """Angles in [0, 2π) on each axis."""
 
     dim: int = eqx.field(static=True)
+
+    @property
+    def circles(self) -> np.ndarray:
+        return np.ones(self.dim, bool)
 
     @property
     def log_volume(self) -> float:

@@ -13,6 +13,7 @@ from __future__ import annotations
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
 from rdsb.ipf.bridge_matching import BridgeMatching
@@ -29,14 +30,20 @@ class StepLikelihood(Objective):
     reference: KernelReference
     pairs: Array
     steps: Steps
+    edges: np.ndarray  # [steps + 1], from 0 to 1: each step's share of the draws lies between two
     lagging: float = eqx.field(static=True)
 
     @classmethod
     def of(
         cls, pool: BridgeMatching, clock: Clock, count: int, direction: Direction
     ) -> StepLikelihood:
-        lagging = LAGGING if clock.total > DETAILED**2 * clock.floor(direction) else 0.0
-        return cls(pool.reference, pool.pairs, clock.steps(count, direction), lagging)
+        steps, floor = clock.steps(count, direction), clock.floor(direction)
+        lagging = LAGGING * min(1, 2 / pool.reference.manifold.dim)
+        lagging = lagging if clock.total > DETAILED**2 * floor else 0.0
+        edges = np.linspace(0, 1, count + 1)
+        if floor >= clock.total:  # Towards a featureless law, short steps are all but plain noise.
+            edges = 0.1 * edges + 0.9 * steps.elapsed / clock.total
+        return cls(pool.reference, pool.pairs, steps, edges, lagging)
 
     def loss(
         self, model: Transition, key: PRNGKeyArray, index: Array, fraction: Array, sign: Array
@@ -44,8 +51,9 @@ class StepLikelihood(Objective):
         manifold, bridge = self.reference.manifold, self.reference.bridge
         start, end = self.pairs[index % len(self.pairs)]
         elapsed, remaining, variances = map(jnp.asarray, self.steps)
-        node, share = jnp.divmod(fraction * len(variances), 1)
-        node = node.astype(int)
+        edges = jnp.asarray(self.edges)
+        node = (edges[1:-1] <= fraction).sum()
+        share = (fraction - edges[node]) / (edges[node + 1] - edges[node])
         drawn = jnp.maximum(node - (share < self.lagging * fraction), 0)
         first_key, second_key = jax.random.split(key)
         point, weight = bridge(
@@ -54,4 +62,4 @@ class StepLikelihood(Objective):
         law = model(point, remaining[node], variances[node])
         spent = variances[node] + jnp.where(drawn < node, variances[drawn], 0)
         following, step_weight = bridge(second_key, point, end, spent, remaining[node + 1], sign)
-        return -weight * step_weight * law.log_density(manifold.log(point, following), manifold.dim)
+        return -weight * step_weight * law.log_density(manifold.log(point, following), manifold)

@@ -8,6 +8,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
+from rdsb.geometry.base import Manifold
+from rdsb.geometry.torus import unwind
 from rdsb.networks.drift import Scaled
 
 
@@ -19,13 +21,23 @@ class StepLaw(NamedTuple):
     means: Array
     stretches: Array
 
-    def log_density(self, step: Array, dim: int) -> Array:
-        """Up to a constant, at a tangent vector of a manifold of dimension `dim`."""
-        inverse_scales = jnp.exp(-self.log_scales)[:, None]
-        gap, stretch = (step - self.means) * inverse_scales, self.stretches * inverse_scales
-        growth = 1 + (stretch**2).sum(-1)
-        squared = (gap**2).sum(-1) - (gap * stretch).sum(-1) ** 2 / growth
-        components = -0.5 * (squared + jnp.log(growth)) - dim * self.log_scales
+    def log_density(self, step: Array, manifold: Manifold) -> Array:
+        """Up to a constant, at a tangent vector.
+
+        On circles it counts every winding, by Jensen's bound, which is exact without a stretch.
+        """
+        variances = jnp.exp(2 * self.log_scales)[:, None]
+        gap = step - self.means
+        plain = gap, jnp.zeros_like(gap), -(gap**2) / variances / 2
+        gap, spread, exponents = plain
+        if manifold.circles.any():
+            pairs = zip(unwind(gap, variances), plain, strict=True)
+            gap, spread, exponents = (jnp.where(manifold.circles, *pair) for pair in pairs)
+        pull = self.stretches / variances
+        growth = 1 + (pull * self.stretches).sum(-1)
+        along = ((gap * pull).sum(-1) ** 2 + (spread * pull**2).sum(-1)) / growth
+        volumes = jnp.log(growth) / 2 + manifold.dim * self.log_scales
+        components = exponents.sum(-1) + along / 2 - volumes
         return jax.nn.logsumexp(components + self.logits) - jax.nn.logsumexp(self.logits)
 
     def draw(self, normals: Array) -> Array:

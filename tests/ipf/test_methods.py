@@ -115,6 +115,16 @@ def test_learned_steps_and_the_likelihood_in_double_precision():
     np.testing.assert_allclose(bridge.log_density(x[:, None]), expected, atol=0.06)
 
 
+def test_learned_steps_that_wind_round_a_circle():
+    """Between uniform laws the bridge is Brownian motion, whose mean cosine decays as e^(−s/2)."""
+    tables = brief("sinkhorn", iterations=1, steps=50, batch=512, paths=2**14)
+    tables["few_step"] = {"steps": 2, "training_steps": 1000, "components": 1}
+    uniform = {"kind": "uniform"}
+    bridge = trained(compiled(problem({"kind": "torus", "dim": 1}, uniform, uniform, 6, **tables)))
+    _, paths = bridge.sample(30_000, steps=2, frames=3)
+    assert np.cos(np.diff(paths, axis=1)).mean() == pytest.approx(np.exp(-3 / 2), abs=0.02)
+
+
 def test_a_loss_that_is_not_finite_stops_training_with_its_cause():
     trainer = compiled(gaussians(2, 1.0, 0.7, 1.0, **brief("sinkhorn"))).trainer
     poisoned = jax.tree.map(lambda leaf: leaf * np.nan, trainer.blank_weights())

@@ -1,9 +1,14 @@
+import itertools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
+from rdsb.geometry.euclidean import Euclidean
+from rdsb.geometry.product import Product
+from rdsb.geometry.torus import Torus
 from rdsb.networks.base import Levels
 from rdsb.networks.multiresolution import MultiresolutionFeatures, _simplex
 from rdsb.networks.transition import StepLaw
@@ -26,8 +31,39 @@ def test_a_step_law_is_a_mixture_of_gaussians():
     parts = [
         multivariate_normal(m, c).pdf(steps) for m, c in zip(LAW.means, COVARIANCES, strict=True)
     ]
-    found = jax.vmap(lambda step: LAW.log_density(step, 2))(steps) - np.log(2 * np.pi)
+    found = jax.vmap(lambda step: LAW.log_density(step, Euclidean(2)))(steps) - np.log(2 * np.pi)
     np.testing.assert_allclose(found, np.log(SHARES @ parts), atol=1e-3)
+
+
+@pytest.mark.parametrize("stretch", [0.0, 1.0])
+@pytest.mark.parametrize("circles", [1, 2])
+def test_a_step_law_counts_every_winding(circles, stretch):
+    manifold = Torus(2) if circles == 2 else Product([Torus(1), Euclidean(1)])
+    scales, stretches = np.array([2.5, 1.2]), stretch * np.asarray(LAW.stretches)
+    law = LAW._replace(log_scales=jnp.log(scales), means=3 * LAW.means, stretches=stretches)
+    steps = np.random.default_rng(0).uniform(-np.pi, np.pi, (200, 2))
+    turns = itertools.product(range(-5, 6), range(-5, 6) if circles == 2 else [0])
+    images = steps + 2 * np.pi * np.array(list(turns))[:, None]
+    parts = [
+        multivariate_normal(mean, scale**2 * np.eye(2) + np.outer(a, a)).pdf(images).sum(0)
+        for mean, scale, a in zip(law.means, scales, stretches, strict=True)
+    ]
+    found = jax.vmap(lambda step: law.log_density(step, manifold))(steps) - np.log(2 * np.pi)
+    slack = np.log(SHARES @ parts) - found
+    assert slack.min() > -1e-3
+    assert slack.mean() < 1e-3 + 0.02 * stretch
+
+
+@pytest.mark.parametrize("scale", [1e-8, 1e-3, 1e3])
+def test_a_step_law_on_circles_has_finite_gradients(scale):
+    law = LAW._replace(
+        log_scales=jnp.full(2, np.log(scale)),
+        means=scale * LAW.means,
+        stretches=scale * LAW.stretches,
+    )
+    step = jnp.full(2, min(scale, np.pi))
+    gradients = jax.grad(StepLaw.log_density)(law, step, Torus(2))
+    assert all(np.isfinite(part).all() for part in gradients)
 
 
 def test_a_step_law_draws_from_that_mixture():
