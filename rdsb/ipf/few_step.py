@@ -22,7 +22,9 @@ from rdsb.networks.transition import Transition
 from rdsb.sde.clock import Clock, Direction, Steps
 from rdsb.sde.reference import KernelReference
 
-LAGGING = 0.35  # the share of points that lag at the last node; it rises from 0 at the first
+# The share of points that lag at the last node; it rises from 0 at the first. Above two dimensions
+# the larger share would draw the law together by more than it gathers.
+LAGGING_ON_SURFACES, LAGGING = 0.35, 0.1
 DETAILED = 100  # noise lengths per finest length, beyond which steps spill
 
 
@@ -38,7 +40,7 @@ class StepLikelihood(Objective):
         cls, pool: BridgeMatching, clock: Clock, count: int, direction: Direction
     ) -> StepLikelihood:
         steps, floor = clock.steps(count, direction), clock.floor(direction)
-        lagging = LAGGING * min(1, 2 / pool.reference.manifold.dim)
+        lagging = LAGGING_ON_SURFACES if pool.reference.manifold.dim <= 2 else LAGGING
         lagging = lagging if clock.total > DETAILED**2 * floor else 0.0
         edges = np.linspace(0, 1, count + 1)
         if floor >= clock.total:  # Towards a featureless law, short steps are all but plain noise.

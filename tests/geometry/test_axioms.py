@@ -36,6 +36,7 @@ def measure(m, draws, length, variance):
         "log_back": m.log(y, x),
         "normalised": m.normalise(y),
         "round_trip": m.distance(m.exp(x, log), y),
+        "wound": m.distance(m.exp(x, v + 2 * np.pi * m.circles.astype(v.dtype)), y),
         "distance": m.distance(x, y),
         "moved": moved,
         "moved_projected": m.project(y, moved),
@@ -80,6 +81,10 @@ def test_exp_stays_on_the_manifold(at):
 def test_log_inverts_exp(at):
     assert_allclose(at.log[LENGTHS < 3], at.v[LENGTHS < 3], atol=at.tolerance)
     assert_allclose(at.round_trip, 0, atol=at.tolerance)
+
+
+def test_exp_repeats_along_circles(at):
+    assert_allclose(at.wound, 0, atol=at.tolerance)
 
 
 def test_distance_is_the_length_of_the_geodesic(at):
