@@ -22,10 +22,15 @@ from rdsb.networks.transition import Transition
 from rdsb.sde.clock import Clock, Direction, Steps
 from rdsb.sde.reference import KernelReference
 
-# The share of points that lag at the last node; it rises from 0 at the first. Above two dimensions
-# the larger share would draw the law together by more than it gathers.
-LAGGING_ON_SURFACES, LAGGING = 0.35, 0.1
-DETAILED = 100  # noise lengths per finest length, beyond which steps spill
+LAGGING = 0.35  # the largest share of a step's points that lag
+DETAILED = 100, 1000  # noise lengths per finest length, between which the lagging sets in
+
+
+def _lagging(steps: Steps, total: float, floor: float) -> np.ndarray:
+    """Lagging also draws a smooth law together, so it is kept for fine detail and late steps."""
+    share = np.interp(np.log(total / floor) / 2, np.log(DETAILED), (0, LAGGING))
+    depths = np.log(total / np.maximum(steps.remaining[:-1], floor))
+    return share * (depths + 0.5) / (depths[-1] + 0.5)
 
 
 class StepLikelihood(Objective):
@@ -33,19 +38,17 @@ class StepLikelihood(Objective):
     pairs: Array
     steps: Steps
     edges: np.ndarray  # [steps + 1], from 0 to 1: each step's share of the draws lies between two
-    lagging: float = eqx.field(static=True)
+    lagging: np.ndarray  # [steps]
 
     @classmethod
     def of(
         cls, pool: BridgeMatching, clock: Clock, count: int, direction: Direction
     ) -> StepLikelihood:
         steps, floor = clock.steps(count, direction), clock.floor(direction)
-        lagging = LAGGING_ON_SURFACES if pool.reference.manifold.dim <= 2 else LAGGING
-        lagging = lagging if clock.total > DETAILED**2 * floor else 0.0
         edges = np.linspace(0, 1, count + 1)
         if floor >= clock.total:  # Towards a featureless law, short steps are all but plain noise.
             edges = 0.1 * edges + 0.9 * steps.elapsed / clock.total
-        return cls(pool.reference, pool.pairs, steps, edges, lagging)
+        return cls(pool.reference, pool.pairs, steps, edges, _lagging(steps, clock.total, floor))
 
     def loss(
         self, model: Transition, key: PRNGKeyArray, index: Array, fraction: Array, sign: Array
@@ -53,10 +56,10 @@ class StepLikelihood(Objective):
         manifold, bridge = self.reference.manifold, self.reference.bridge
         start, end = self.pairs[index % len(self.pairs)]
         elapsed, remaining, variances = map(jnp.asarray, self.steps)
-        edges = jnp.asarray(self.edges)
+        edges, lagging = jnp.asarray(self.edges), jnp.asarray(self.lagging)
         node = (edges[1:-1] <= fraction).sum()
         share = (fraction - edges[node]) / (edges[node + 1] - edges[node])
-        drawn = jnp.maximum(node - (share < self.lagging * fraction), 0)
+        drawn = jnp.maximum(node - (share < lagging[node]), 0)
         first_key, second_key = jax.random.split(key)
         point, weight = bridge(
             first_key, start, end, elapsed[drawn], remaining[drawn], jnp.ones(())
