@@ -48,7 +48,10 @@ def unwind(offset: Array, variance: Array) -> tuple[Array, Array, Array]:
     """
     offset = offset - TWO_PI * jnp.round(offset / TWO_PI)
     weights = _winding_weights(offset, variance, _mixing_variance(offset))
-    total, first, second = (sum(n**k * weight for n, weight in weights.items()) for k in range(3))
+    total, first, second = (
+        jnp.asarray(sum(turn**power * weight for turn, weight in weights.items()))
+        for power in range(3)
+    )
     spread = TWO_PI**2 * (second / total - (first / total) ** 2)
     return offset + TWO_PI * first / total, spread, jnp.log(total) - offset**2 / variance / 2
 

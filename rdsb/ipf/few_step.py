@@ -10,7 +10,6 @@ which teaches a step to gather in what the one before it spilled.
 
 from __future__ import annotations
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
