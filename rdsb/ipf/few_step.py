@@ -21,7 +21,7 @@ from rdsb.networks.transition import Transition
 from rdsb.sde.clock import Clock, Direction, Steps
 from rdsb.sde.reference import KernelReference
 
-LAGGING = 0.35  # the largest share of a step's points that lag
+LAGGING = 0.28  # the largest share of a step's points that lag
 DETAILED = 100, 1000  # noise lengths per finest length, between which the lagging sets in
 
 
