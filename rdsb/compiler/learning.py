@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-import numpy as np
-
 from rdsb import runtime
 from rdsb.compiler.manifolds import build_manifold
 from rdsb.errors import InputError
@@ -38,7 +36,7 @@ def with_learned_smoothing(spec: Spec, dataset: Dataset) -> Dataset:
     with runtime.precision(spec.precision):
         manifold = build_manifold(spec.manifold)
         fold = _fold(manifold, dataset, spec.seed)
-        laws = fit_laws(manifold, np.array(spec.manifold.angles), fold, spec.seed)
+        laws = fit_laws(manifold, fold, spec.seed)
         return replace(dataset, learned=as_arrays(laws, fold))
 
 

@@ -105,9 +105,10 @@ class ModelBuilder:
         self, direction: Direction, random: np.random.Generator
     ) -> MultiresolutionFeatures | None:
         """None for a direction that arrives at a law with no detail finer than the noise."""
-        total, floor = self.process.clock.total, self.process.clock.floor(direction)
-        if self.spec.network.kind != "multiresolution" or floor >= total:
+        clock = self.process.clock
+        if self.spec.network.kind != "multiresolution" or clock.is_featureless(direction):
             return None
+        total, floor = clock.total, clock.floor(direction)
         rows = int(self.spec.network.table_size)
         return MultiresolutionFeatures(
             math.sqrt(floor), math.sqrt(total + floor), self.process.manifold.dim, rows, random

@@ -61,8 +61,8 @@ def build_trainer(
 
 def _batch(batch: int, process: Process, direction: Direction) -> int:
     """A drift towards a featureless law, from a detailed one, has far less to learn."""
-    own, other = process.clock.floor(direction), process.clock.floor(opposite(direction))
-    easy = own >= process.clock.total > 1000 * other
+    clock = process.clock
+    easy = clock.is_featureless(direction) and clock.total > 1000 * clock.floor(opposite(direction))
     return batch // 8 if easy and batch % 1024 == 0 else batch
 
 
@@ -76,7 +76,7 @@ def _rate_share(
     clock, target = process.clock, "prior" if direction == "forward" else "data"
     if not files or target in files or process.manifold.dim <= LOW_DIMENSION:
         return 1.0
-    return 1 / 8 if clock.floor(direction) >= clock.total > scales.separation / 8 else 1.0
+    return 1 / 8 if clock.is_featureless(direction) and clock.total > scales.separation / 8 else 1.0
 
 
 def _require_memory(spec: Spec, process: Process, schedule: Schedule, method: type[Method]) -> None:

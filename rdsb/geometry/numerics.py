@@ -51,11 +51,16 @@ def _even_series(x: Array, offset: int, terms: int) -> Array:
     return horner([1 / math.factorial(2 * n + offset) for n in range(terms)], x)
 
 
+def signed_angle(angle: Array) -> Array:
+    """The same angle in [−π, π]."""
+    return angle - TWO_PI * jnp.round(angle / TWO_PI)
+
+
 def cos_sinc(square: Array) -> tuple[Array, Array]:
     """cos θ and sin θ / θ as smooth functions of θ²."""
     wraps = square > math.pi**2
     angle = jnp.sqrt(jnp.where(wraps, square, 1.0))
-    reduced = angle - TWO_PI * jnp.round(angle / TWO_PI)
+    reduced = signed_angle(angle)
     half_square = jnp.where(wraps, reduced**2, square) / 4
     terms = 11 if is_double(square) else 7
     half_cos, half_sinc = (_even_series(-half_square, offset, terms) for offset in (0, 1))

@@ -12,7 +12,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from rdsb.geometry.base import Legs, Manifold
-from rdsb.geometry.numerics import TWO_PI, flat_log_kernel, uniform_from_normal
+from rdsb.geometry.numerics import TWO_PI, flat_log_kernel, signed_angle, uniform_from_normal
 
 if TYPE_CHECKING:
     from rdsb.geometry.quadrature import Quadrature
@@ -46,7 +46,7 @@ def unwind(offset: Array, variance: Array) -> tuple[Array, Array, Array]:
 
     Its mean and variance, and the log of its density summed over windings, times √(2π variance).
     """
-    offset = offset - TWO_PI * jnp.round(offset / TWO_PI)
+    offset = signed_angle(offset)
     weights = _winding_weights(offset, variance, _mixing_variance(offset))
     total, first, second = (
         jnp.asarray(sum(turn**power * weight for turn, weight in weights.items()))
@@ -107,7 +107,7 @@ class Torus(Manifold):
         return self.normalise(x + v)
 
     def log(self, x: Array, y: Array) -> Array:
-        return (y - x) - TWO_PI * jnp.round((y - x) / TWO_PI)
+        return signed_angle(y - x)
 
     def transport(self, x: Array, y: Array, v: Array) -> Array:
         return v

@@ -45,7 +45,7 @@ class StepLikelihood(Objective):
     ) -> StepLikelihood:
         steps, floor = clock.steps(count, direction), clock.floor(direction)
         edges = np.linspace(0, 1, count + 1)
-        if floor >= clock.total:  # Towards a featureless law, short steps are all but plain noise.
+        if clock.is_featureless(direction):  # Short steps are then all but plain noise.
             edges = 0.1 * edges + 0.9 * steps.elapsed / clock.total
         return cls(pool.reference, pool.pairs, steps, edges, _lagging(steps, clock.total, floor))
 

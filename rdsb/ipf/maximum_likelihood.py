@@ -41,10 +41,8 @@ class AnyOrderLikelihood(Objective):
         return -model.log_conditionals(point, known).mean(where=~known)
 
 
-def fit_laws(
-    manifold: Manifold, is_angle: np.ndarray, fold: Fold, seed: int
-) -> list[Autoregressive]:
-    axes, stopped = Axes.of(manifold, is_angle, fold.kept), threading.Event()
+def fit_laws(manifold: Manifold, fold: Fold, seed: int) -> list[Autoregressive]:
+    axes, stopped = Axes.of(manifold, fold.kept), threading.Event()
     randoms = np.random.default_rng([seed, *b"smoothing"]).spawn(NETWORKS)
     try:
         return runtime.in_parallel(

@@ -16,7 +16,7 @@ import numpy as np
 from jaxtyping import Array
 
 from rdsb.geometry.base import Manifold
-from rdsb.geometry.numerics import TWO_PI
+from rdsb.geometry.numerics import TWO_PI, signed_angle
 from rdsb.marginals.base import Point, Scalar, Transformed, Words
 from rdsb.marginals.chunks import map_rows
 from rdsb.marginals.sites import Sites
@@ -37,11 +37,11 @@ class Axes(NamedTuple):
     floor: np.ndarray  # the least scale of a component
 
     @classmethod
-    def of(cls, manifold: Manifold, is_angle: np.ndarray, sites: Sites) -> Axes:
+    def of(cls, manifold: Manifold, sites: Sites) -> Axes:
         def mean(values: np.ndarray) -> np.ndarray:
             return np.average(values, axis=0, weights=sites.weights)
 
-        points, floor = sites.points, narrowest_width(manifold, sites)
+        is_angle, points, floor = manifold.circles, sites.points, narrowest_width(manifold, sites)
         direction = mean(np.exp(1j * points))
         variance = np.where(is_angle, 1 - abs(direction) ** 2, mean((points - mean(points)) ** 2))
         centre = np.where(is_angle, np.angle(direction), mean(points))
@@ -89,7 +89,7 @@ class Autoregressive(Transformed):
         """Of each coordinate of `x`, given those that are `known`."""
         log_shares, means, scales, masses = self._logistics(x, known)
         gaps = x[:, None] - means
-        gaps -= jnp.where(self.axes.is_angle[:, None], TWO_PI * jnp.round(gaps / TWO_PI), 0)
+        gaps = jnp.where(self.axes.is_angle[:, None], signed_angle(gaps), gaps)
         far = jnp.abs(gaps) / scales
         logs = log_shares - far - jnp.log((1 + jnp.exp(-far)) ** 2 * scales * masses)
         return jax.nn.logsumexp(logs, axis=1)

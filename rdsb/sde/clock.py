@@ -51,6 +51,10 @@ class Clock:
         """The variance below which the law at a direction's far end has no more detail."""
         return min(self.finest[direction == "forward"] ** 2, self.total)
 
+    def is_featureless(self, direction: Direction) -> bool:
+        """Whether the law at a direction's far end has no detail finer than the noise."""
+        return self.floor(direction) >= self.total
+
     def times(self, steps: int) -> np.ndarray:
         """The nodes: even in time, or crowded at each end as far as its detail asks."""
         if not self.refined:
