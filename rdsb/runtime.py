@@ -8,21 +8,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import TypeVar
 
+from rdsb.cache import cache_folder, tidy_compiled
 from rdsb.errors import InputError
+from rdsb.memory import host_limits
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable)
 DEVICES = ("auto", "cpu", "gpu")
-
-
-def cache_folder() -> Path:
-    """Where compiled programs and downloads are kept between runs."""
-    from platformdirs import user_cache_path
-
-    return Path(os.environ.get("RDSB_CACHE_DIR") or user_cache_path("rdsb"))
 
 
 def configure(
@@ -41,7 +35,8 @@ def configure(
     if device not in (None, *DEVICES):
         raise InputError(f"device {device!r} is not known: use one of {', '.join(DEVICES)}")
     if jax.config.values["jax_compilation_cache_dir"] is None:
-        jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
+        tidy_compiled(compiled := cache_folder() / "compiled")
+        jax.config.update("jax_compilation_cache_dir", str(compiled))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
     # Each of our threads then runs its own program, where a shared queue would serialise them.
     jax.config.update("jax_cpu_enable_async_dispatch", False)
@@ -135,13 +130,21 @@ def in_parallel(*tasks: Callable[[], T]) -> list[T]:
     return list(in_order(tasks))
 
 
-def require_memory(needed: float, what: str, fix: str) -> None:
-    """Refuse, before it starts, a job that needs more bytes than the machine has."""
-    import psutil
+def require_memory(needed: float, what: str, fix: str, *, devices: int = 1) -> None:
+    """Refuse, before it starts, a job that needs more bytes than it can have.
 
-    total = psutil.virtual_memory().total
+    On an accelerator they must also fit in its `devices`: 0 for what stays in NumPy.
+    """
+    limits = list(host_limits())
+    if devices and on_accelerator():
+        import jax
+
+        statistics = jax.local_devices(backend=platform())[0].memory_stats() or {}
+        if each := statistics.get("bytes_limit"):
+            limits.append((devices * each, f"the {platform()} offers"))
+    total, holder = min(limits)
     if needed > total:
         raise InputError(
-            f"{what} needs about {needed / 2**30:,.0f} GiB of memory and this machine has "
-            f"{total / 2**30:,.0f} GiB: {fix}"
+            f"{what} needs about {needed / 2**30:,.1f} GiB of memory and {holder} "
+            f"{total / 2**30:,.1f} GiB: {fix}"
         )

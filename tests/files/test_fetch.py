@@ -17,10 +17,21 @@ SHA256 = hashlib.sha256(CONTENT).hexdigest()
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
+        if self.server.faults:
+            return self.send_error(self.server.faults.pop())
+        if self.path == "/chunked.csv":
+            return self.send_in_chunks()
         self.send_response(404 if self.path == "/absent.csv" else 200)
         self.send_header("Content-Length", 2**40 if self.path == "/huge.csv" else len(CONTENT))
         self.end_headers()
         self.wfile.write(bytes(2**17) if self.path == "/huge.csv" else CONTENT)
+
+    def send_in_chunks(self):
+        self.protocol_version = "HTTP/1.1"
+        self.send_response(200)
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        self.wfile.write(b"".join(b"1\r\n%c\r\n" % byte for byte in CONTENT) + b"0\r\n\r\n")
 
     def log_message(self, *_):
         pass
@@ -32,6 +43,7 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        server.faults = []
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -90,3 +102,22 @@ def test_offline_serves_the_cache_only(server, monkeypatch):
     assert fetch("https://data.invalid/a.csv", SHA256) == cached
     with pytest.raises(InputError, match="RDSB_OFFLINE"):
         fetch("https://data.invalid/b.csv", SHA256)
+
+
+def test_the_limit_counts_bytes_however_they_are_sent(server, monkeypatch):
+    monkeypatch.setattr("rdsb.marginals.files.fetch.MAX_BYTES", len(CONTENT) - 1)
+    with pytest.raises(InputError, match="limit"):
+        fetch(f"{server.url}/chunked.csv", SHA256)
+    monkeypatch.setattr("rdsb.marginals.files.fetch.MAX_BYTES", len(CONTENT))
+    assert fetch(f"{server.url}/chunked.csv", SHA256).read_bytes() == CONTENT
+
+
+def test_only_a_passing_fault_is_retried_and_not_for_ever(server, monkeypatch):
+    monkeypatch.setattr("rdsb.marginals.files.fetch._SECONDS_BEFORE_RETRIES", (0, 0))
+    for status, requests in ((503, 3), (403, 1)):
+        server.faults, server.requests = [status] * 9, []
+        with pytest.raises(InputError, match=f"answered {status}"):
+            fetch(f"{server.url}/a.csv", SHA256)
+        assert len(server.requests) == requests
+    server.faults = [503, 429]
+    assert fetch(f"{server.url}/a.csv", SHA256).read_bytes() == CONTENT

@@ -5,16 +5,22 @@ import glob
 import hashlib
 import os
 import re
+import time
+from functools import partial
 from pathlib import Path, PurePosixPath
+from types import SimpleNamespace
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from rdsb.cache import cache_folder
 from rdsb.errors import InputError
 from rdsb.marginals.files.sources import read_bytes
 from rdsb.marginals.files.table import MAX_BYTES, require_at_most
-from rdsb.runtime import cache_folder
 
 _READ_TIMEOUT = 30.0
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+_PASSING_FAULTS = (408, 429, 500, 502, 503, 504)
+_SECONDS_BEFORE_RETRIES = (0.5, 1.0, 2.0)
 
 
 def _file_name(url: str) -> str:
@@ -67,9 +73,7 @@ def _download(url: str, sha256: str, target: Path, timeout: float) -> Path:
     import pooch
 
     pooch.get_logger().setLevel("WARNING")
-    downloader = pooch.HTTPDownloader(
-        progressbar=_SizeLimit(url), chunk_size=2**16, timeout=(timeout, _READ_TIMEOUT)
-    )
+    downloader: Any = partial(_receive_patiently, timeout=timeout)
     if os.environ.get("RDSB_OFFLINE") == "1" and urlsplit(url).hostname not in _THIS_MACHINE:
         downloader = _stay_offline  # pooch calls it only if the cache has no good copy
     pooch.retrieve(url, f"sha256:{sha256}", target.name, target.parent, downloader=downloader)
@@ -80,24 +84,41 @@ def _stay_offline(*_: object) -> None:
     raise OSError(errno.ENETDOWN, "set to 1", "RDSB_OFFLINE")
 
 
+def _receive_patiently(url: str, path: str, _: object, *, timeout: float) -> None:
+    for seconds in _SECONDS_BEFORE_RETRIES:
+        try:
+            return _receive(url, path, timeout)
+        except OSError as error:
+            if _status(error) not in _PASSING_FAULTS:
+                raise
+        time.sleep(seconds)
+    return _receive(url, path, timeout)
+
+
+def _receive(url: str, path: str, timeout: float) -> None:
+    """Download, and stop as soon as the file is known to be too large."""
+    import pooch
+
+    def check_announced(response: Any, **_: object) -> None:
+        require_at_most(int(response.headers.get("content-length", 0)), MAX_BYTES, "bytes", url)
+
+    with open(path, "wb") as file:
+
+        def write(chunk: bytes) -> None:
+            require_at_most(file.tell() + len(chunk), MAX_BYTES, "bytes", url)
+            file.write(chunk)
+
+        downloader = pooch.HTTPDownloader(
+            chunk_size=2**16, timeout=(timeout, _READ_TIMEOUT), hooks={"response": check_announced}
+        )
+        downloader(url, SimpleNamespace(write=write, flush=file.flush), None)
+
+
+def _status(error: OSError) -> int | None:
+    return getattr(getattr(error, "response", None), "status_code", None)
+
+
 def _cause(error: OSError) -> str:
-    response = getattr(error, "response", None)
-    if response is not None:
-        return f"the server answered {response.status_code}"
+    if status := _status(error):
+        return f"the server answered {status}"
     return f"{error.filename}: {error.strerror}" if error.filename else "no connection"
-
-
-class _SizeLimit:
-    """Stands where pooch expects a progress bar, to stop a download that is too large."""
-
-    def __init__(self, url: str) -> None:
-        self.url, self.total, self.received = url, 0, 0
-
-    def update(self, size: int) -> None:
-        self.received += size
-        require_at_most(max(self.total, self.received), MAX_BYTES, "bytes", self.url)
-
-    def reset(self) -> None:
-        self.received = 0
-
-    close = reset
