@@ -1,7 +1,11 @@
 """Failures that a user can act on end in a message and an exit code, not a traceback."""
 
 import io
+import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -45,3 +49,16 @@ class ReportingGroup(click.Group):
             code = INTERRUPTED
         click.echo(message, err=True)
         ctx.exit(code)
+
+
+@contextmanager
+def unwinding_when_terminated() -> Iterator[None]:
+    """Let `kill` and a scheduler's time limit remove a half-written file, as Ctrl-C does."""
+    if threading.current_thread() is not threading.main_thread():  # Only it may handle signals.
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

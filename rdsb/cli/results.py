@@ -8,6 +8,7 @@ import click
 
 import rdsb
 from rdsb.cli import options
+from rdsb.cli.failures import unwinding_when_terminated
 from rdsb.cli.text import describe_differences
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
 )
 @options.device
 @options.plugin
+@unwinding_when_terminated()
 def sample(
     run: Path,
     count: int | None,
@@ -85,6 +87,7 @@ def sample(
 )
 @options.device
 @options.plugin
+@unwinding_when_terminated()
 def logprob(
     run: Path, points: Path, out: Path, tolerance: float | None, device: str | None
 ) -> None:

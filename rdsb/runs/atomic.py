@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from rdsb.errors import InputError, RdsbError
-
-PARTIAL = ".partial-"
-"""Starts the name of a file that is still being written."""
+from rdsb.runs.scratch import scratch_folder
 
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+_UNSUPPORTED = (errno.EINVAL, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS, errno.EACCES)
 
 
 @contextmanager
@@ -34,14 +33,9 @@ def writing(path: Path) -> Iterator[None]:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path, which takes the place of `path` once it is safely on disk."""
-    scratch = path.with_name(f"{PARTIAL}{os.getpid()}-{path.name}")
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield scratch
-            publish(scratch, path)
-        finally:
-            scratch.unlink(missing_ok=True)
+    with writing(path), scratch_folder(path.parent) as folder:
+        yield folder / path.name
+        publish(folder / path.name, path)
 
 
 def publish(scratch: Path, path: Path) -> None:
@@ -49,7 +43,11 @@ def publish(scratch: Path, path: Path) -> None:
     _sync(scratch, os.O_RDWR)
     scratch.replace(path)
     if os.name == "posix":  # Elsewhere a folder cannot be opened.
-        _sync(path.parent, os.O_RDONLY)
+        try:
+            _sync(path.parent, os.O_RDONLY)
+        except OSError as error:  # Some shared and virtual file systems cannot flush a folder.
+            if error.errno not in _UNSUPPORTED:
+                raise
 
 
 def write_bytes(path: Path, content: bytes) -> None:

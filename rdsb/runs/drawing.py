@@ -1,7 +1,5 @@
 """Putting a run's figures and report into its folder, each whole or not at all."""
 
-import os
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,8 +7,9 @@ from typing import Any
 from rdsb.figures.report import write_report
 from rdsb.figures.results import RunResults
 from rdsb.figures.run import draw_run
-from rdsb.runs.atomic import PARTIAL, publish, replacing, writing
+from rdsb.runs.atomic import publish, replacing, writing
 from rdsb.runs.run import Run
+from rdsb.runs.scratch import scratch_folder
 
 
 class _StoredGallery:
@@ -38,17 +37,12 @@ def results_of(
 
 def draw_figures(run: Run, formats: Sequence[str] = (), animation: bool = False) -> list[Path]:
     figures = run.folder.figures
-    scratch = figures.with_name(f"{PARTIAL}{os.getpid()}-{figures.name}")
     formats = tuple(dict.fromkeys(("png", *formats)))  # The report embeds the PNG files.
-    with writing(figures):
-        try:
-            scratch.mkdir()
-            drawn = draw_run(_own_results(run), scratch, formats, animation)
-            figures.mkdir(exist_ok=True)
-            for path in drawn:
-                publish(path, figures / path.name)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+    with writing(figures), scratch_folder(run.path) as scratch:
+        drawn = draw_run(_own_results(run), scratch, formats, animation)
+        figures.mkdir(exist_ok=True)
+        for path in drawn:
+            publish(path, figures / path.name)
     return [figures / path.name for path in drawn]
 
 

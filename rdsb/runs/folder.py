@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -11,10 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rdsb.errors import InputError
-from rdsb.runs.atomic import PARTIAL, replacing, write_bytes, write_json, writing
+from rdsb.runs.atomic import replacing, write_bytes, write_json, writing
 from rdsb.runs.damage import reading, require_known_format
 from rdsb.runs.manifest import KIND, Manifest
 from rdsb.runs.request import Request, changed_keys
+from rdsb.runs.scratch import PARTIAL
 from rdsb.spec.identity import fingerprint
 from rdsb.spec.load import dump_spec, load_spec
 from rdsb.spec.models import Spec
@@ -100,7 +100,6 @@ class RunFolder:
             except Timeout:
                 raise self.busy() from None
         try:
-            self._remove_partial_files()
             yield
         finally:
             lock.release()
@@ -109,13 +108,6 @@ class RunFolder:
         return InputError(
             f"Another process is writing {self.path}. Wait for it, or choose another --out."
         )
-
-    def _remove_partial_files(self) -> None:
-        # Only those of the run's own files: a sample may be on its way into this folder.
-        names = {part.name for part in vars(self).values()}
-        for entry in [*self.path.glob(f"{PARTIAL}*"), *self.datasets.glob(f"{PARTIAL}*")]:
-            if entry.parent == self.datasets or entry.name.split("-", 2)[-1] in names:
-                shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
 
     def read_manifest(self) -> Manifest:
         if not self.is_run:
