@@ -1,5 +1,8 @@
 """The errors that rdsb reports to its users without a traceback."""
 
+FELL_SHORT = 3
+"""The exit code of work that is done, and whose verdict has failed."""
+
 
 class RdsbError(Exception):
     """A failure whose message names the place, the cause and the fix."""

@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BRIEF = {
     "ipf": {"iterations": 1, "steps": 300, "batch": 256, "cells": 64, "optimizer": "adam"},
-    "evaluation": {"samples": 512},
+    "evaluation": {"samples": 512, "required": False},
 }
 
 

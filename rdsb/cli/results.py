@@ -29,11 +29,13 @@ if TYPE_CHECKING:
     "--from",
     "origin",
     type=click.Choice(["prior", "data"]),
-    default="prior",
-    show_default=True,
-    help="The end at which paths start.",
+    help="The end at which paths start.  [default: prior; --start has no default]",
 )
-@click.option("--start", type=options.FILE, help="Start from this file's points, in place of -n.")
+@click.option(
+    "--start",
+    type=options.FILE,
+    help="Start from this file's points; needs --from.",
+)
 @click.option("--steps", type=options.COUNT, help="Time steps.  [default: the spec's]")
 @click.option("--frames", type=click.IntRange(min=2), help="Times to keep of each path.")
 @click.option(
@@ -51,7 +53,7 @@ def sample(
     run: Path,
     count: int | None,
     out: Path,
-    origin: "Origin",
+    origin: "Origin | None",
     start: Path | None,
     steps: int | None,
     frames: int | None,

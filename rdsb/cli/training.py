@@ -1,12 +1,17 @@
 """The commands that train: `run` and `reproduce`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 import rdsb
 from rdsb import runtime
 from rdsb.cli import options
+from rdsb.errors import FELL_SHORT
+
+if TYPE_CHECKING:
+    from rdsb.runs.reproduce import Summary
 
 
 @click.command()
@@ -39,7 +44,7 @@ def run(
     """Train, evaluate and draw a spec.
 
     The same command resumes an interrupted run and skips a finished one. A spec with a [sweep]
-    is run as by `rdsb reproduce`.
+    is run as by `rdsb reproduce`. The exit code is 3 if the verdict fails.
     """
     _check_hosts(coordinator, processes, process_id)
     if rdsb.load_sweep(spec, overrides)[0].settings:
@@ -48,15 +53,17 @@ def run(
                 "--continue-from, --devices and --coordinator are for one run, and this spec has "
                 "a [sweep]. Give each swept key one value with --set."
             )
-        _finish(rdsb.reproduce([spec], out, overrides=overrides, device=device).ok)
+        _finish(rdsb.reproduce([spec], out, overrides=overrides, device=device))
         return
     if processes is not None and process_id is not None:
         runtime.configure(
             device, coordinator=coordinator, processes=processes, process_id=process_id
         )
-    rdsb.train(
+    trained = rdsb.train(
         spec, out, overrides=overrides, device=device, devices=devices, continue_from=continue_from
     )
+    if trained.shortfall:
+        _exit_short()
 
 
 def _check_hosts(coordinator: str | None, processes: int | None, process_id: int | None) -> None:
@@ -95,11 +102,12 @@ def reproduce(
     """Run many specs, then build their figures and tables.
 
     Each PATH is a spec, a layout or a folder of them. All are validated first, finished runs are
-    skipped, and a failed run does not stop the others.
+    skipped, and a failed run does not stop the others. The exit code is 1 if anything failed, or
+    else 3 if a verdict did.
     """
     settings = dict(map(_slurm_setting, slurm)) or None
     _finish(
-        rdsb.reproduce(paths, out, overrides=overrides, jobs=jobs, slurm=settings, device=device).ok
+        rdsb.reproduce(paths, out, overrides=overrides, jobs=jobs, slurm=settings, device=device)
     )
 
 
@@ -110,6 +118,17 @@ def _slurm_setting(setting: str) -> tuple[str, str]:
     return name, value
 
 
-def _finish(ok: bool) -> None:
-    if not ok:
+def _finish(summary: "Summary") -> None:
+    if not summary.ok:
         click.get_current_context().exit(rdsb.RdsbError.exit_code)
+    if summary.fell_short:
+        _exit_short()
+
+
+def _exit_short() -> None:
+    click.echo(
+        f"Exit code {FELL_SHORT}: a verdict failed. Every result is written. If it is meant to "
+        "fail, as a baseline may be, set `required = false` under [evaluation].",
+        err=True,
+    )
+    click.get_current_context().exit(FELL_SHORT)

@@ -17,7 +17,7 @@ from rdsb.figures.scene import Scene, as_many, notes, points_cell, untitled
 from rdsb.figures.sheet import Cell, Sheet
 from rdsb.figures.summaries import Group, Results, groups, picked, require_metric, summarise
 from rdsb.figures.tables import Table
-from rdsb.spec.layouts import FigureLayout, Layout, MetricPanel, PicturePanel
+from rdsb.spec.layouts import FIGURE_FORMATS, FigureLayout, Layout, MetricPanel, PicturePanel
 
 
 def build_layout(layout: Layout, results: Results, folder: Path) -> list[Path]:
@@ -25,7 +25,7 @@ def build_layout(layout: Layout, results: Results, folder: Path) -> list[Path]:
     # All are put together before any is written, so that a mistake leaves no half of a set.
     sheets = {name: sheet_of(name, figure, results) for name, figure in layout.figures.items()}
     tables = {name: Table.of(name, table, results) for name, table in layout.tables.items()}
-    paths = [p for name, sheet in sheets.items() for p in sheet.save(folder / name, ("pdf", "png"))]
+    paths = [p for name, sheet in sheets.items() for p in sheet.save(folder / name, FIGURE_FORMATS)]
     return paths + [path for name, table in tables.items() for path in table.save(folder / name)]
 
 

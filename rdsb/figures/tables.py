@@ -10,7 +10,7 @@ from typing import Any
 
 from rdsb.figures.summaries import Results, Summary, groups, require_metric, setting, summarise
 from rdsb.marginals.files.writing import as_text
-from rdsb.spec.layouts import Column, TableLayout
+from rdsb.spec.layouts import TABLE_FORMATS, Column, TableLayout
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
@@ -72,7 +72,7 @@ class Table:
     def save(self, stem: Path) -> list[Path]:
         """Write STEM.md, STEM.csv and STEM.tex."""
         stem.parent.mkdir(parents=True, exist_ok=True)
-        markdown, values, latex = (stem.with_suffix(end) for end in (".md", ".csv", ".tex"))
+        markdown, values, latex = (stem.with_suffix(f".{end}") for end in TABLE_FORMATS)
         markdown.write_text(self._markdown(), encoding="utf-8")
         latex.write_text(self._latex(), encoding="utf-8")
         with values.open("w", encoding="utf-8", newline="") as file:

@@ -35,11 +35,16 @@ def _open(subject: Subject) -> Request | RunFolder:
 
 def _sections(subject: Request | RunFolder, other: Request | RunFolder) -> dict[str, Any]:
     if isinstance(subject, Request):
-        return {"spec": subject.table}
+        if isinstance(other, Request):
+            return {"spec": subject.table}
+        return {"spec": other.read_manifest().comparable(subject)}
     manifest = subject.read_manifest()
     # Against a spec that leaves choices open, the run's choices are no difference.
-    as_given = isinstance(other, Request) and other.identity != manifest.resolved_identity
-    spec = manifest.given if as_given else Request(subject.read_spec(), manifest.digests).table
+    if isinstance(other, Request) and not manifest.is_resolved_spec(other):
+        spec = manifest.given
+    else:
+        resolved = Request(subject.read_spec(), manifest.digests)
+        spec = manifest.comparable(resolved) if isinstance(other, Request) else resolved.table
     sections = {
         "spec": {**spec, "continues": manifest.parent},
         "environment": manifest.environments[-1],

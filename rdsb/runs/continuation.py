@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from rdsb.errors import InputError
 from rdsb.runs.checkpoint import History
+from rdsb.runs.inputs import with_files_of
 from rdsb.runs.request import Request, changed_keys
 from rdsb.runs.run import Run
 from rdsb.spec.models import Spec
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def continued_spec(request: Request, parent: Run) -> Spec:
-    """The parent's resolved spec, with what the request says of the schedule."""
+    """The parent's resolved spec, with the request's schedule and evaluation."""
     _require_same_problem(request, parent)
     asked, before = request.spec.ipf, parent.spec.ipf
     iterations = asked.iterations
@@ -33,10 +34,9 @@ def continued_spec(request: Request, parent: Run) -> Spec:
         key: _stretched(getattr(before, key), iterations) if value == "auto" else value
         for key, value in asked
     }
-    title = request.spec.title
-    return parent.spec.model_copy(
-        update={"ipf": before.model_copy(update=schedule), "title": title}
-    )
+    own = {"title": request.spec.title, "evaluation": request.spec.evaluation}
+    spec = parent.spec.model_copy(update={"ipf": before.model_copy(update=schedule), **own})
+    return with_files_of(spec, request.spec)
 
 
 def continued_start(experiment: Experiment, parent: Run) -> tuple[Any, History]:
@@ -55,17 +55,18 @@ def continued_start(experiment: Experiment, parent: Run) -> tuple[Any, History]:
 
 def _require_same_problem(request: Request, parent: Run) -> None:
     # A key may be as the parent was given it, or as the parent resolved it.
-    resolved = Request(parent.spec, parent.manifest.digests).table
-    from_resolved = changed_keys(resolved, request.table)
+    manifest = parent.manifest
+    asked = manifest.comparable(request)
+    from_resolved = changed_keys(manifest.comparable(Request(parent.spec, manifest.digests)), asked)
     changed = [
         key
-        for key in changed_keys(parent.manifest.given, request.table)
+        for key in changed_keys(manifest.given, asked)
         if key in from_resolved and not key.startswith("ipf.")
     ]
     if changed:
         raise InputError(
             f"The spec differs from {parent.path} in {', '.join(changed)}. A continued run may "
-            "change only the [ipf] table: undo the rest, or train a new run."
+            "change only [ipf] and [evaluation]: undo the rest, or train a new run."
         )
 
 

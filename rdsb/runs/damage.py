@@ -7,9 +7,6 @@ from pathlib import Path
 
 from rdsb.errors import InputError
 
-FORMAT = 2
-"""The version of the run folder. It rises with any change to its files or to the identity."""
-
 RESTORE = "Restore it from a copy, or delete the run folder to train again."
 
 
@@ -24,10 +21,3 @@ def reading(path: Path, fix: str = RESTORE) -> Iterator[None]:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check its owner.") from error
     except (OSError, ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is damaged ({error}). {fix}") from error
-
-
-def require_known_format(path: Path, version: int) -> None:
-    if version > FORMAT:
-        raise InputError(
-            f"{path} has run format {version}, and this rdsb reads up to {FORMAT}. Upgrade rdsb."
-        )

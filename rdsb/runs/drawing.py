@@ -7,6 +7,7 @@ from typing import Any
 from rdsb.figures.report import write_report
 from rdsb.figures.results import RunResults
 from rdsb.figures.run import draw_run
+from rdsb.figures.sheet import FORMATS
 from rdsb.runs.atomic import publish, replacing, writing
 from rdsb.runs.run import Run
 from rdsb.runs.scratch import scratch_folder
@@ -44,6 +45,12 @@ def draw_figures(run: Run, formats: Sequence[str] = (), animation: bool = False)
         for path in drawn:
             publish(path, figures / path.name)
     return [figures / path.name for path in drawn]
+
+
+def drawn_before(run: Run) -> tuple[list[str], bool]:
+    """The formats and the animation that `plot` has added, which new samples would outdate."""
+    suffixes = {path.suffix.removeprefix(".") for path in run.folder.figures.glob("*")}
+    return [name for name in FORMATS if name in suffixes], "gif" in suffixes
 
 
 def draw_report(run: Run, figures: list[Path]) -> Path:

@@ -13,8 +13,9 @@ import numpy as np
 from rdsb.errors import InputError
 from rdsb.runs.atomic import replacing
 from rdsb.runs.folder import RunFolder
-from rdsb.runs.request import file_marginals
-from rdsb.runs.run import Origin, Run, count_paths
+from rdsb.runs.inputs import is_input, local_files
+from rdsb.runs.run import Origin, Run, choose_origin, count_paths
+from rdsb.spec.marginals import SIDES
 
 if TYPE_CHECKING:
     from rdsb.marginals.files.convention import Convention
@@ -29,7 +30,7 @@ def write_samples(
     run: Run | str | Path,
     out: str | Path,
     count: int | None = None,
-    origin: Origin = "prior",
+    origin: Origin | None = None,
     steps: int | None = None,
     frames: int | None = None,
     seed: int = 0,
@@ -40,6 +41,7 @@ def write_samples(
 
     They are `count` paths from draws of `origin`, or one from each row of the file `start`.
     """
+    origin = choose_origin(origin, start is not None)
     run, out = _as_run(run), Path(out)
     _require_output(out, (".npz", ".csv"), run, start)
     as_table = out.suffix.lower() == ".csv"
@@ -91,8 +93,8 @@ def _require_output(
 ) -> None:
     if out.suffix.lower() not in suffixes or out.is_dir():
         raise InputError(f"--out {out}: name a file that ends in {' or '.join(suffixes)}.")
-    inputs = [points_file, *(source.path for _, source in file_marginals(run.spec))]
-    if out.exists() and any(path and Path(path).exists() and out.samefile(path) for path in inputs):
+    files = [*local_files(run.spec).values(), *([Path(points_file)] if points_file else [])]
+    if is_input(out, files, run.manifest.digests.values()):
         raise InputError(f"--out {out} would overwrite an input file. Choose another name.")
     for folder in map(RunFolder, out.resolve().parents[:2]):
         if folder.owns(out) and folder.is_run:
@@ -137,7 +139,8 @@ def _write_arrivals(
         if table is None:
             write_points(scratch, arrived, _convention(run, side))
         else:
-            write_table(scratch, table, points=np.concatenate(list(arrived)))
+            own = [name for end in SIDES for name in _convention(run, end).names]
+            write_table(scratch, table, points=np.concatenate(list(arrived)), reserved=own)
 
 
 def _write_paths(

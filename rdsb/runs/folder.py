@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+import glob
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import tomli_w
+
 from rdsb.errors import InputError
 from rdsb.runs.atomic import replacing, write_bytes, write_json, writing
-from rdsb.runs.damage import reading, require_known_format
+from rdsb.runs.damage import reading
+from rdsb.runs.inputs import as_stored_in, remember_places
 from rdsb.runs.manifest import KIND, Manifest
-from rdsb.runs.request import Request, changed_keys
+from rdsb.runs.migration import FORMAT, require_known_format, upgraded_manifest, with_legacy_values
+from rdsb.runs.request import Request
 from rdsb.runs.scratch import PARTIAL
-from rdsb.spec.identity import fingerprint
-from rdsb.spec.load import dump_spec, load_spec
-from rdsb.spec.models import Spec
+from rdsb.spec.identity import addressless, training_hash
+from rdsb.spec.load import dump_spec, load_table, spec_table
+from rdsb.spec.models import EvaluationSpec, Spec
+from rdsb.spec.reading import read_toml
 
 if TYPE_CHECKING:
     from rdsb.marginals.files.dataset import Dataset
@@ -57,6 +63,12 @@ class RunFolder:
     def is_finished(self) -> bool:
         return self.is_evaluated and self.report.exists()
 
+    def is_finished_for(self, request: Request) -> bool:
+        """For a request that is this folder's experiment."""
+        with suppress(InputError):  # Whoever goes on to finish it reports the damage.
+            return self.is_finished and self.is_measured_as(request)
+        return False
+
     def owns(self, path: Path) -> bool:
         """Whether `path` is one of the run's files, or lies in one of its folders."""
         target = path.resolve()
@@ -68,11 +80,11 @@ class RunFolder:
         if not self.is_run:
             self._require_empty()
             return
-        manifest = self.read_manifest()
-        if request.identity not in (manifest.identity, manifest.resolved_identity):
+        if changed := self.read_manifest().differences(request):
+            more = f" and {len(changed) - 5} more" if len(changed) > 5 else ""
             raise InputError(
-                f"{self.path} holds a different experiment: {_what_differs(manifest, request)}. "
-                f"{_ELSEWHERE}"
+                f"{self.path} holds a different experiment: it differs in "
+                f"{', '.join(changed[:5])}{more}. {_ELSEWHERE}"
             )
 
     def _require_empty(self) -> None:
@@ -118,22 +130,50 @@ class RunFolder:
         with reading(self.manifest):
             document = json.loads(self.manifest.read_bytes())
             require_known_format(self.manifest, document["format"])
+            if document["format"] < FORMAT:
+                stored = read_toml(self.spec) if self.spec.exists() else {}
+                document = upgraded_manifest(document, addressless(stored, document["digests"]))
             return Manifest(**document)
 
     def write_manifest(self, manifest: Manifest) -> None:
         write_json(self.manifest, asdict(manifest))
 
-    def read_spec(self) -> Spec:
-        manifest, spec = self.read_manifest(), load_spec(self.spec)
-        if fingerprint(spec, manifest.digests) != manifest.resolved_identity:
+    def read_spec(self, overrides: Sequence[str] = ()) -> Spec:
+        manifest, table = self.read_manifest(), read_toml(self.spec)
+        if training_hash(addressless(table, manifest.digests)) != manifest.resolved_identity:
             raise InputError(
                 f"{self.spec} was edited, and no longer describes this run. Undo the edit; to run "
                 "the edited spec, give it another folder with --out."
             )
-        return spec
+        table = with_legacy_values(table) if manifest.has_old_keys else table
+        return load_table(table, self.spec, overrides)
 
-    def write_spec(self, spec: Spec) -> None:
-        write_bytes(self.spec, dump_spec(spec).encode())
+    def write_spec(self, spec: Spec, digests: dict[str, str]) -> None:
+        remember_places(spec, digests)
+        write_bytes(self.spec, dump_spec(as_stored_in(self.path, spec, digests)).encode())
+
+    def is_measured_as(self, request: Request) -> bool:
+        """Whether the manifest and spec.toml both have the request's `[evaluation]`."""
+        manifest, stored = self.read_manifest(), self.read_spec().evaluation
+        asked, resolved = request.table["evaluation"], manifest.evaluation
+        return asked in (manifest.given["evaluation"], resolved) and spec_table(stored) == resolved
+
+    def change_evaluation(self, request: Request, resolved: EvaluationSpec) -> None:
+        """Adopt another `[evaluation]`. What it outdates goes first, so a kill leaves no mix."""
+        manifest, evaluation = self.read_manifest(), spec_table(resolved)
+        with writing(self.path):
+            self.report.unlink(missing_ok=True)
+            if not self.measures_alike(resolved):
+                self.metrics.unlink(missing_ok=True)
+        given = {**manifest.given, "evaluation": request.table["evaluation"]}
+        self.write_manifest(replace(manifest, given=given, evaluation=evaluation))
+        table = read_toml(self.spec) | {"evaluation": evaluation}
+        write_bytes(self.spec, tomli_w.dumps(table).encode())
+
+    def measures_alike(self, resolved: EvaluationSpec) -> bool:
+        """Whether it would give the metrics that the folder's own `[evaluation]` gives."""
+        own = self.read_manifest().evaluation
+        return spec_table(resolved) | {"required": own["required"]} == own
 
     def read_datasets(self) -> dict[str, Dataset]:
         datasets = {}
@@ -157,9 +197,14 @@ class RunFolder:
             return metrics
 
 
-def _what_differs(manifest: Manifest, request: Request) -> str:
-    changed = changed_keys(manifest.given, request.table)
-    if manifest.parent != request.parent:
-        changed.append("the run that it continues")
-    more = f" and {len(changed) - 5} more" if len(changed) > 5 else ""
-    return f"it differs in {', '.join(changed[:5]) or 'its spec'}{more}"
+def folders_holding(request: Request, parent: Path, prefix: str, digits: int) -> list[RunFolder]:
+    """The folders of this experiment that are named by a prefix and a hash, the finished first.
+
+    The hash in a name is that of the day on which the run began, and may have changed since.
+    """
+    found = []
+    for path in sorted(parent.glob(glob.escape(prefix) + "[0-9a-f]" * digits)):
+        with suppress(InputError):  # It is no run, or a damaged one.
+            if not (folder := RunFolder(path)).read_manifest().differences(request):
+                found.append(folder)
+    return sorted(found, key=lambda folder: not folder.is_finished_for(request))

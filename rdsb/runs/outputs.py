@@ -2,48 +2,54 @@
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
 
-from rdsb.errors import RdsbError
+from rdsb.errors import InputError, RdsbError
 from rdsb.figures.layouts import build_layout
 from rdsb.figures.report import write_reproduction_report
 from rdsb.figures.results import RunResults
-from rdsb.runs.atomic import replacing, write_json, writing
+from rdsb.runs.atomic import writing
 from rdsb.runs.drawing import results_of
 from rdsb.runs.executors import describe_failure
+from rdsb.runs.ledger import REPORT, Ledger
 from rdsb.runs.plan import Plan
 from rdsb.runs.run import Run
+from rdsb.runs.scratch import scratch_folder
 from rdsb.spec.layouts import Layout
-
-_STAMPS = ".layouts.json"
 
 
 def build_outputs(
-    plan: Plan, report: Path, failures: Mapping[str, str], fail: Callable[[str, str], None]
-) -> list[Path]:
-    """Build all that the finished runs allow. `fail` hears of the rest, and adds to `failures`."""
-    out, runs = report.parent, _finished_runs(plan, failures, fail)
-    stamps, outputs = _read_stamps(out), []
-    for name, part in _parts(plan):
-        needed = {member.job.name for spec in part.specs for member in plan.members[spec]}
-        if missing := sorted(needed - runs.keys()):
-            fail(name, f"It needs {', '.join(missing)}, which failed.")
-            continue
-        results = {spec: _results(plan, spec, runs) for spec in part.specs}
-        try:
-            outputs += _build_unless_current(name, part, results, out, stamps)
-        except Exception as error:  # As with runs, one must not cost the others.
-            fail(name, describe_failure(error))
-    everything = [results_of(run, name) for name, run in runs.items()]
-    folders = {name: run.path for name, run in runs.items()}
-    with replacing(report) as scratch:
-        write_reproduction_report(everything, outputs, dict(failures), scratch, folders)
-    return outputs
+    plan: Plan, out: Path, failures: Mapping[str, str], fail: Callable[[str, str], None]
+) -> tuple[list[Path], dict[str, Run]]:
+    """The outputs that the finished runs allow, and those runs.
+
+    `fail` hears of the rest, and adds to `failures`.
+    """
+    runs, outputs = _finished_runs(plan, failures, fail), []
+    with Ledger.locked(out) as ledger:
+        for name, part in _parts(plan):
+            needed = {member.job.name for spec in part.specs for member in plan.members[spec]}
+            if missing := sorted(needed - runs.keys()):
+                fail(name, f"It needs {', '.join(missing)}, which failed.")
+                continue
+            results = {spec: _results(plan, spec, runs) for spec in part.specs}
+            try:
+                outputs += _build_unless_current(part, results, ledger)
+            except Exception as error:  # As with runs, one must not cost the others.
+                fail(name, describe_failure(error))
+        everything = [results_of(run, name) for name, run in runs.items()]
+        with writing(out / REPORT), scratch_folder(out) as scratch:
+            # The report's links are relative, and must hold once it has moved to `out`.
+            folders = {name: scratch / run.path.relative_to(out) for name, run in runs.items()}
+            write_reproduction_report(everything, outputs, failures, scratch / REPORT, folders)
+            try:
+                ledger.publish([scratch / REPORT])
+            except InputError as error:
+                fail("report", str(error))
+    return outputs, runs
 
 
 def _finished_runs(
@@ -78,25 +84,13 @@ def _results(plan: Plan, spec: Path, runs: dict[str, Run]) -> list[RunResults]:
 
 
 def _build_unless_current(
-    name: str,
-    layout: Layout,
-    results: dict[Path, list[RunResults]],
-    out: Path,
-    stamps: dict[str, Any],
+    layout: Layout, results: dict[Path, list[RunResults]], ledger: Ledger
 ) -> list[Path]:
-    inputs = _hash_inputs(layout, results)
-    stamp = stamps.get(name, {})
-    files = [out / file for file in stamp.get("files", [])]
-    if stamp.get("inputs") == inputs and all(file.exists() for file in files):
-        return files
-    # A stamp must not outlive files that a kill leaves half written.
-    stamps.pop(name, None)
-    write_json(out / _STAMPS, stamps)
-    with writing(out):
-        files = build_layout(layout, results, out)
-    stamps[name] = {"inputs": inputs, "files": [str(file.relative_to(out)) for file in files]}
-    write_json(out / _STAMPS, stamps)
-    return files
+    inputs, out = _hash_inputs(layout, results), ledger.out
+    if not ledger.is_current(layout.files, inputs):
+        with writing(out), scratch_folder(out) as scratch:
+            ledger.publish(build_layout(layout, results, scratch), inputs)
+    return [out / name for name in layout.files]
 
 
 def _hash_inputs(layout: Layout, results: dict[Path, list[RunResults]]) -> str:
@@ -106,9 +100,3 @@ def _hash_inputs(layout: Layout, results: dict[Path, list[RunResults]]) -> str:
         for run in runs
     ]
     return hashlib.sha256(json.dumps([layout.model_dump(mode="json"), shown]).encode()).hexdigest()
-
-
-def _read_stamps(out: Path) -> dict[str, Any]:
-    with contextlib.suppress(OSError, ValueError):  # Without them all is drawn again.
-        return json.loads((out / _STAMPS).read_bytes())
-    return {}

@@ -12,8 +12,12 @@ from typing import Any
 
 from rdsb import runtime
 from rdsb.errors import InputError, RdsbError
-from rdsb.runs.folder import RunFolder
-from rdsb.runs.request import Request
+from rdsb.runs.folder import RunFolder, folders_holding
+from rdsb.runs.footprint import require_memory_to_evaluate
+from rdsb.runs.inputs import is_input, local_files
+from rdsb.runs.ledger import REPORT, Ledger
+from rdsb.runs.request import Request, as_spec
+from rdsb.spec.identity import hash_table
 from rdsb.spec.layouts import Layout, is_layout, load_layout
 from rdsb.spec.load import load_sweep
 
@@ -52,6 +56,13 @@ class _Wanted:
     name: str
     request: Request
     settings: dict[str, Any]
+
+    @property
+    def key(self) -> str:
+        """Runs share a folder if they have the same weights and the same metrics."""
+        table = self.request.table
+        del table["evaluation"]["required"]
+        return hash_table(table)
 
 
 class _Mistakes:
@@ -94,6 +105,11 @@ def make_plan(paths: Sequence[Path], out: Path, overrides: Sequence[str]) -> Pla
     _assign_jobs(plan, wanted, out)
     with mistakes.noted(out):
         _require_own_outputs(plan, out)
+    ledger, requests = Ledger(out), [run.request for run in wanted]
+    for name in [*(name for layout in plan.layouts.values() for name in layout.files), REPORT]:
+        with mistakes.noted(name):
+            _require_no_input(out / name, requests)
+            ledger.require_own(name)
     for job in plan.jobs:
         with mistakes.noted(job.name):
             _validate(job)
@@ -138,26 +154,48 @@ def _expand(path: Path, name: str, overrides: Sequence[str]) -> list[_Wanted]:
     wanted = []
     for variant in load_sweep(path, overrides):
         folder = f"{name}/{variant.label}" if variant.label else name
-        wanted.append(_Wanted(path, folder, Request.of(variant.spec), variant.settings))
+        wanted.append(_Wanted(path, folder, Request.of(as_spec(variant.spec)), variant.settings))
     return wanted
 
 
 def _assign_jobs(plan: Plan, wanted: list[_Wanted], out: Path) -> None:
-    firsts: dict[str, _Wanted] = {}
-    identities = [run.request.identity for run in wanted]
-    for identity, run in zip(identities, wanted, strict=True):
-        firsts.setdefault(identity, run)
-    # A name may be taken by another run, or by a sweep's folder; some file systems ignore case.
-    names = Counter(run.name.casefold() for run in firsts.values())
-    names.update({name.partition("/")[0] for name in names if "/" in name})
+    groups: dict[str, list[_Wanted]] = {}
+    keys = [run.key for run in wanted]
+    for key, run in zip(keys, wanted, strict=True):
+        groups.setdefault(key, []).append(run)
     jobs = {}
-    for identity, run in firsts.items():
-        name = run.name if names[run.name.casefold()] == 1 else f"{run.name}-{identity[:8]}"
-        jobs[identity] = Job(name, run.request, RunFolder(out / name))
+    for key, name in _folder_names({key: runs[0] for key, runs in groups.items()}, out).items():
+        strictest = max(groups[key], key=lambda run: run.request.spec.evaluation.required)
+        jobs[key] = Job(name, strictest.request, RunFolder(out / name))
     plan.jobs = list(jobs.values())
-    for identity, run in zip(identities, wanted, strict=True):
-        member = Member(jobs[identity], run.request, run.settings)
-        plan.members.setdefault(run.source, []).append(member)
+    for key, run in zip(keys, wanted, strict=True):
+        plan.members.setdefault(run.source, []).append(Member(jobs[key], run.request, run.settings))
+
+
+def _folder_names(runs: dict[str, _Wanted], out: Path) -> dict[str, str]:
+    # A name may be taken by another run, or by a sweep's folder; some file systems ignore case.
+    uses = Counter(run.name.casefold() for run in runs.values())
+    uses.update({name.partition("/")[0] for name in uses if "/" in name})
+    names = {
+        key: run.name if uses[run.name.casefold()] == 1 else f"{run.name}-{key[:8]}"
+        for key, run in runs.items()
+    }
+    for key, run in runs.items():
+        if names[key] != run.name and not (out / names[key]).exists():
+            folders = folders_holding(run.request, out, f"{run.name}-", 8)
+            begun = (folder.path.relative_to(out).as_posix() for folder in folders)
+            names[key] = next((name for name in begun if name not in names.values()), names[key])
+    return names
+
+
+def _require_no_input(output: Path, requests: list[Request]) -> None:
+    files = {file for request in requests for file in local_files(request.spec).values()}
+    digests = {digest for request in requests for digest in request.digests.values()}
+    if is_input(output, files, digests):
+        raise InputError(
+            f"{output} is a data file of these specs, and an output of that name would replace "
+            "it. Rename the table or figure, or give another folder with --out."
+        )
 
 
 def _require_own_outputs(plan: Plan, out: Path) -> None:
@@ -179,8 +217,11 @@ def _require_own_outputs(plan: Plan, out: Path) -> None:
 def _validate(job: Job) -> None:
     """Compiling reads the data and refuses what cannot work. A run that began has passed it."""
     job.folder.require_room_for(job.request)
+    if job.folder.is_finished_for(job.request):
+        return
+    runtime.configure()
+    require_memory_to_evaluate(job.request.spec)
     if not job.folder.spec.exists():
-        runtime.configure()
         from rdsb.compiler.datasets import load_datasets
         from rdsb.compiler.experiment import assemble
 

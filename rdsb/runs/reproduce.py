@@ -11,6 +11,7 @@ from typing import Any
 from rdsb import runtime
 from rdsb.errors import InputError
 from rdsb.runs import executors
+from rdsb.runs.ledger import REPORT
 from rdsb.runs.outputs import build_outputs
 from rdsb.runs.plan import Job, make_plan
 from rdsb.runs.progress import Reporter
@@ -27,11 +28,15 @@ class Summary:
     failures: dict[str, str] = field(default_factory=dict)
     """The cause of each failed run or layout, by its name."""
 
+    fell_short: dict[str, str] = field(default_factory=dict)
+    """The verdict of each run that failed it, unless its specs do not require it."""
+
     outputs: list[Path] = field(default_factory=list)
     """The layouts' figures and tables."""
 
     @property
     def ok(self) -> bool:
+        """Whether all the work was done, whatever the verdicts."""
         return not self.failures
 
     def __str__(self) -> str:
@@ -40,6 +45,7 @@ class Summary:
             [
                 f"{counts}, {len(self.failures)} failed",
                 *(f"failed: {name}: {_gist(cause)}" for name, cause in self.failures.items()),
+                *(f"fell short: {name}: {verdict}" for name, verdict in self.fell_short.items()),
                 *(f"output: {path}" for path in self.outputs),
                 f"report: {self.report}",
             ]
@@ -72,9 +78,13 @@ def reproduce(
     reporter = Reporter(progress)
     cluster = None if slurm is None else executors.slurm_executor(slurm, out)
     plan = make_plan(sources, out, overrides)
-    summary = Summary(out / "report.html")
-    missing = [job for job in plan.jobs if not job.folder.is_finished]
-    summary.skipped = [job.name for job in plan.jobs if job.folder.is_finished]
+    summary = Summary(out / REPORT)
+    missing = []
+    for job in plan.jobs:
+        if job.folder.is_finished_for(job.request):
+            summary.skipped.append(job.name)
+        else:
+            missing.append(job)
 
     def fail(name: str, cause: str) -> None:
         summary.failures[name] = cause
@@ -85,7 +95,8 @@ def reproduce(
             summary.ran.append(job.name)
         else:
             fail(job.name, failure)
-    summary.outputs = build_outputs(plan, summary.report, summary.failures, fail)
+    summary.outputs, runs = build_outputs(plan, out, summary.failures, fail)
+    summary.fell_short = {name: run.shortfall for name, run in runs.items() if run.shortfall}
     reporter.say(str(summary))
     return summary
 

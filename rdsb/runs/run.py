@@ -50,6 +50,12 @@ class Run:
     def metrics(self) -> dict[str, Any]:
         return self.folder.read_metrics()
 
+    @property
+    def shortfall(self) -> str | None:
+        """The verdict, if it has failed and the spec requires it to pass."""
+        verdict = self.metrics["verdict"]
+        return verdict["text"] if self.spec.evaluation.required and not verdict["ok"] else None
+
     @cached_property
     def datasets(self) -> dict[str, Dataset]:
         """The points and splits of the file marginals, by side."""
@@ -86,18 +92,21 @@ class Run:
         self,
         count: int | None = None,
         *,
-        origin: Origin = "prior",
+        origin: Origin | None = None,
         start: ArrayLike | None = None,
         steps: int | None = None,
         frames: int | None = None,
         seed: int = 0,
         solver: SolverName | None = None,
     ) -> Paths:
-        """Paths from `origin`'s end: `count` of them, or one from each point of `start`."""
+        """Paths from `origin`'s end: `count` of them, or one from each point of `start`.
+
+        `origin` is by default the prior, and must be given with `start`.
+        """
         points = None if start is None else np.asarray(start, dtype=np.float64)
         return self.bridge.sample(
             count_paths(count, points),
-            origin=origin,
+            origin=choose_origin(origin, start is not None),
             start=points,
             steps=steps,
             frames=self.default_frames(steps) if frames is None else frames,
@@ -126,6 +135,17 @@ class Run:
 def load_run(path: str | Path, device: str | None = None) -> Run:
     """Open a run folder. `device` is where its model will run."""
     return Run(path, device)
+
+
+def choose_origin(origin: Origin | None, has_start: bool) -> Origin:
+    """Nothing in a user's points tells which end they belong to, and a guess runs them backward."""
+    if origin is None and has_start:
+        raise InputError(
+            "--start needs --from, the end that its points belong to: `--from data` carries them "
+            "forward to the prior, and `--from prior` carries them back to the data. In Python, "
+            'give origin="data" or origin="prior" with start.'
+        )
+    return origin or "prior"
 
 
 def count_paths(count: int | None, start: np.ndarray | None) -> int:

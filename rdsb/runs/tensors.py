@@ -12,7 +12,8 @@ import safetensors.numpy
 
 from rdsb.errors import InputError
 from rdsb.runs.atomic import plain, write_bytes
-from rdsb.runs.damage import FORMAT, RESTORE, reading, require_known_format
+from rdsb.runs.damage import RESTORE, reading
+from rdsb.runs.migration import FORMAT, require_known_format
 
 # safetensors orders its metadata at random: one entry keeps equal contents equal in bytes.
 _HEADER = "rdsb"

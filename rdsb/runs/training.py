@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -16,7 +16,8 @@ from rdsb.runs.atomic import replacing, write_json
 from rdsb.runs.checkpoint import History, load_checkpoint, save_checkpoint
 from rdsb.runs.continuation import continued_spec, continued_start
 from rdsb.runs.environment import describe_environment
-from rdsb.runs.folder import RunFolder
+from rdsb.runs.folder import RunFolder, folders_holding
+from rdsb.runs.footprint import require_memory_to_evaluate
 from rdsb.runs.hosts import on_primary, together
 from rdsb.runs.manifest import Manifest
 from rdsb.runs.progress import Reporter
@@ -56,7 +57,7 @@ def train(
     if parent is not None:
         request = replace(request, parent=parent.manifest.identity)
         continued_spec(request, parent)  # Refuses a wrong pairing before anything is loaded.
-    folder = RunFolder(DEFAULT_ROOT / request.identity[:12] if out is None else out)
+    folder = _folder_by_identity(request) if out is None else RunFolder(out)
     reporter = Reporter(progress and runtime.is_primary())
     Training(request, folder, reporter, device, devices, parent).complete()
     return Run(folder.path, device)
@@ -65,12 +66,19 @@ def train(
 def _request(
     source: Spec | str | Path, overrides: Sequence[str], out: str | Path | None
 ) -> Request:
-    if out is not None and not isinstance(source, Spec) and not overrides:
+    if out is not None and not isinstance(source, Spec):
         folder = RunFolder(out)
         if Path(source).resolve() == folder.spec.resolve() and folder.is_run:
+            spec = folder.read_spec(overrides)
             # A folder holds its own data, so it resumes where the data files are absent.
-            return Request(folder.read_spec(), folder.read_manifest().digests)
+            if spec.marginals == folder.read_spec().marginals:
+                return Request(spec, folder.read_manifest().digests)
     return Request.of(as_spec(source, overrides))
+
+
+def _folder_by_identity(request: Request) -> RunFolder:
+    fresh = RunFolder(DEFAULT_ROOT / request.identity[:12])
+    return fresh if fresh.is_run else [*folders_holding(request, DEFAULT_ROOT, "", 12), fresh][0]
 
 
 class Training:
@@ -109,7 +117,7 @@ class Training:
     def _claim(self) -> None:
         """A new folder is made only once its spec has compiled, so a refusal leaves nothing."""
         self._folder.require_room_for(self._request)
-        if self._folder.is_finished:
+        if self._folder.is_finished_for(self._request):
             self._reporter.say(f"{self._folder.path} is finished already.")
         elif self._folder.is_run:
             self._lock()
@@ -132,11 +140,16 @@ class Training:
 
         if self._folder.spec.exists():
             spec, datasets = self._folder.read_spec(), self._folder.read_datasets()
+            if not self._folder.is_measured_as(self._request):
+                spec = spec.model_copy(update={"evaluation": self._request.spec.evaluation})
         elif self._parent is not None:
             spec, datasets = continued_spec(self._request, self._parent), self._parent.datasets
         else:
             spec, datasets = self._request.spec, None
-        return compile_spec(spec, datasets, devices=self._devices, say=self._reporter.say)
+        require_memory_to_evaluate(spec)  # Compiling may take long, if it learns a smoothing.
+        experiment = compile_spec(spec, datasets, devices=self._devices, say=self._reporter.say)
+        require_memory_to_evaluate(experiment.spec)
+        return experiment
 
     @cached_property
     def _evaluator(self) -> Evaluator:
@@ -184,6 +197,7 @@ class Training:
                 raise folder.busy()
         environment = describe_environment(self._device_name, self._devices)
         if folder.spec.exists():
+            self._adopt_evaluation()
             manifest = folder.read_manifest()
             if environment != manifest.environments[-1]:
                 environments = [*manifest.environments, environment]
@@ -193,7 +207,7 @@ class Training:
             folder.write_datasets(experiment.datasets)
             if self._parent is not None:  # From here on it resumes without its parent.
                 save_checkpoint(folder, self._state, self._history)
-            folder.write_spec(experiment.spec)
+            folder.write_spec(experiment.spec, manifest.digests)
         self._reporter.choices(manifest.choices, spec_table(experiment.spec))
 
     def _new_manifest(self, environment: dict[str, Any]) -> Manifest:
@@ -213,8 +227,13 @@ class Training:
             digests=request.digests,
             choices=choices,
             environments=[environment],
+            evaluation=spec_table(experiment.spec.evaluation),
             given=request.table,
         )
+
+    def _adopt_evaluation(self) -> None:
+        if not self._folder.is_measured_as(self._request):
+            self._folder.change_evaluation(self._request, self._experiment.spec.evaluation)
 
     def _train_block(self, index: int, advance: Callable[[str, int], None]) -> None:
         trainer, history = self._experiment.trainer, self._history
@@ -245,19 +264,31 @@ class Training:
     def _finish(self) -> None:
         folder = self._folder
         run = Run(folder.path)
-        if folder.is_finished:
+        if folder.is_finished_for(self._request):
             run.verify()  # A damaged run must not pass for a finished one.
         else:
-            if not folder.is_evaluated:
+            if not self._is_locked:  # Another process has changed it since it was claimed.
+                self._lock()
+            if not self._has_its_metrics():
                 self._evaluate(run)
+            self._adopt_evaluation()
             folder.checkpoint.unlink(missing_ok=True)
-            self._draw(run)
+            self._draw(run := Run(folder.path))
         self._reporter.say(f"{run.metrics['verdict']['text']}\nreport: {folder.report}")
+
+    def _has_its_metrics(self) -> bool:
+        folder = self._folder
+        return folder.is_evaluated and (
+            folder.is_measured_as(self._request)
+            or folder.measures_alike(self._experiment.spec.evaluation)
+        )
 
     def _evaluate(self, run: Run) -> None:
         folder, trainer = self._folder, self._experiment.trainer
         if self._state is None and folder.checkpoint.exists():
             _, self._history = load_checkpoint(folder)
+        elif self._state is None:
+            self._history.seconds = _training_seconds(folder)
         self._reporter.say("evaluating")
         saved = run.read_weights()
         with self._experiment.context(), self._history.timing("evaluation"):
@@ -266,7 +297,10 @@ class Training:
                 trainer.blank_weights() if self._state is None else trainer.weights(self._state)
             )
             final, gallery = self._evaluator.final(trainer.bridge(weights))
-        folder.report.unlink(missing_ok=True)
+        # Until here, a run that was finished has lost nothing.
+        for outdated in (folder.report, folder.metrics):
+            outdated.unlink(missing_ok=True)
+        self._adopt_evaluation()
         with replacing(folder.gallery) as scratch:
             gallery.save(scratch)
         record = {
@@ -280,9 +314,17 @@ class Training:
     def _draw(self, run: Run) -> None:
         self._reporter.say("drawing")
         started = time.perf_counter()
-        from rdsb.runs.drawing import draw_figures, draw_report
+        from rdsb.runs.drawing import draw_figures, draw_report, drawn_before
 
-        figures = draw_figures(run)
+        figures = draw_figures(run, *drawn_before(run))
         run.metrics["seconds"]["figures"] = round(time.perf_counter() - started, 3)
         write_json(self._folder.metrics, run.metrics)
         draw_report(run, figures)
+
+
+def _training_seconds(folder: RunFolder) -> dict[str, float]:
+    """Once the checkpoint is gone, only the earlier metrics know how long the training took."""
+    with suppress(InputError):
+        seconds = folder.read_metrics().get("seconds", {})
+        return {phase: spent for phase, spent in seconds.items() if phase != "evaluation"}
+    return {}

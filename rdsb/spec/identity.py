@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from rdsb.spec.base import Key, Table, dotted
+from rdsb.spec.base import Key, Table, dotted, value_at
 from rdsb.spec.load import spec_table
 from rdsb.spec.models import Spec
 
@@ -19,20 +19,35 @@ class Difference(NamedTuple):
 
 
 def identity(spec: Spec, digests: Mapping[str, str]) -> Table:
-    """What the fingerprint covers: no title, and each file's content in place of its address."""
-    table = spec_table(spec)
+    """What two specs are compared by. `digests` has the SHA-256 of each file marginal, by side."""
+    return addressless(spec_table(spec), digests)
+
+
+def addressless(table: Table, digests: Mapping[str, str]) -> Table:
+    """A spec's table with no title, and each file's content in place of its address."""
+    table = _canonical(table)
     table.pop("title", None)
-    for side, marginal in table["marginals"].items():
-        if marginal["kind"] == "file":
+    for side, digest in digests.items():
+        if isinstance(marginal := value_at(table, ("marginals", side)), dict):
             marginal.pop("path", None)
             marginal.pop("url", None)
-            marginal["sha256"] = digests[side]
-    return _canonical(table)
+            marginal["sha256"] = digest
+    return table
 
 
 def fingerprint(spec: Spec, digests: Mapping[str, str]) -> str:
-    """The hash of an experiment. `digests` has the SHA-256 of each file marginal, by side."""
-    return hashlib.sha256(json.dumps(identity(spec, digests), sort_keys=True).encode()).hexdigest()
+    """The hash of an experiment."""
+    return training_hash(identity(spec, digests))
+
+
+def training_hash(table: Table) -> str:
+    """How a run is measured changes no weight, so `[evaluation]` makes no other experiment."""
+    return hash_table({name: value for name, value in table.items() if name != "evaluation"})
+
+
+def hash_table(table: Table) -> str:
+    text = json.dumps(_canonical(table), sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def differences(a: Table, b: Table) -> list[Difference]:

@@ -135,6 +135,9 @@ class TableLayout(Model):
     columns: list[Column] = Field(min_length=1)
 
 
+FIGURE_FORMATS, TABLE_FORMATS = ("pdf", "png"), ("md", "csv", "tex")
+
+
 class Layout(Model):
     """The figures and tables of one file."""
 
@@ -146,6 +149,12 @@ class Layout(Model):
     def specs(self) -> list[Path]:
         """The spec files whose runs are needed, each once."""
         return list(dict.fromkeys(Path(source.spec) for _, source in self.sources()))
+
+    @property
+    def files(self) -> list[str]:
+        """The names of the files that it makes."""
+        kinds = ((self.figures, FIGURE_FORMATS), (self.tables, TABLE_FORMATS))
+        return [f"{name}.{end}" for names, ends in kinds for name in names for end in ends]
 
     def sources(self) -> Iterator[tuple[Key, Source]]:
         """Everything that names a spec, with its key."""

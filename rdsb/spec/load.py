@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from rdsb.errors import InputError
 from rdsb.spec import limits
-from rdsb.spec.base import Key, Table, dotted, value_at
+from rdsb.spec.base import Key, Model, Table, dotted, value_at
 from rdsb.spec.layers import Layer, combine, file_layers, origin, setting_layer
 from rdsb.spec.manifolds import ManifoldSpec
 from rdsb.spec.marginals import SIDES, MarginalSpec, with_defaults
@@ -42,6 +42,12 @@ def load_spec(path: str | os.PathLike[str], overrides: Sequence[str] = ()) -> Sp
             "needed here; give each of these one value with --set, or run all with `rdsb reproduce`"
         )
     return build_spec(layers)
+
+
+def load_table(table: Table, path: Path, overrides: Sequence[str] = ()) -> Spec:
+    """`load_spec` for a table that was read from `path`, and neither extends nor sweeps."""
+    own = Layer(str(path), path.absolute().parent, (), table)
+    return build_spec([own, *map(setting_layer, overrides)])
 
 
 def load_sweep(path: str | os.PathLike[str], overrides: Sequence[str] = ()) -> list[Variant]:
@@ -84,8 +90,8 @@ def parse_spec(table: Table, source: Callable[[Key], str] = lambda key: "spec") 
     return spec
 
 
-def spec_table(spec: Spec) -> Table:
-    """A spec as nested dicts that TOML can hold."""
+def spec_table(spec: Model) -> Table:
+    """A spec, or one of its tables, as nested dicts that TOML can hold."""
     return spec.model_dump(mode="json", by_alias=True, exclude_none=True)
 
 

@@ -201,7 +201,7 @@ class FewStepSpec(Model):
 
 
 class EvaluationSpec(Model):
-    """How the finished run is measured."""
+    """How the finished run is measured. A change here evaluates it again, without training."""
 
     samples: Auto | Annotated[int, Field(ge=16, le=limits.SAMPLES)] = Field(
         default="auto", description="Paths sampled in each direction for the final metrics."
@@ -211,6 +211,11 @@ class EvaluationSpec(Model):
     )
     every_iteration: bool = Field(
         default=False, description="Also compute the held-out likelihood after each iteration."
+    )
+    required: bool = Field(
+        default=True,
+        description="Exit with code 3 if the verdict fails. Turn it off for a baseline that is "
+        "expected to fall short.",
     )
 
 

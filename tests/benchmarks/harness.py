@@ -61,6 +61,8 @@ class Bench:
             text, spec = tomli_w.dumps(spec), self.folder / f"{name}.toml"
             spec.write_text(text, encoding="utf-8")
         if not record.exists():
+            # A benchmark reports its errors itself, and many of its runs are brief on purpose.
+            settings = (*settings, "evaluation.required=false")
             options = [word for setting in settings for word in ("--set", setting)]
             record.write_text(json.dumps(self.rdsb("run", spec, "--out", out, *options, cold=cold)))
         cost = Cost(*json.loads(record.read_text()))

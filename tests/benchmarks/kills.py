@@ -15,6 +15,7 @@ from pathlib import Path
 import click
 import numpy as np
 
+from rdsb.errors import FELL_SHORT
 from rdsb.runs.folder import RunFolder
 
 SMALL = """
@@ -23,7 +24,7 @@ marginals.data = { kind = "von_mises_fisher", mean = [0, 0, 1], concentration = 
 time = { steps = 10, volatility = 1.0 }
 network = { width = 16, depth = 2 }
 ipf = { method = "sinkhorn", iterations = 4, steps = 1500, refresh = 500, batch = 256, cells = 128 }
-evaluation = { samples = 2048 }
+evaluation = { samples = 2048, required = false }
 """
 
 
@@ -36,7 +37,7 @@ def run_for(seconds: float | None, spec: Path, folder: RunFolder) -> bool:
         )
     except subprocess.TimeoutExpired:  # subprocess has sent SIGKILL.
         return False
-    if ended.returncode:
+    if ended.returncode not in (0, FELL_SHORT):
         raise click.ClickException(f"{folder.path} was lost:\n{ended.stderr}")
     return True
 

@@ -1,14 +1,17 @@
 """Each option reaches the right parameter of the Python API, whose behaviour is tested itself."""
 
 from pathlib import Path
-from unittest.mock import patch
+from unittest.mock import DEFAULT, patch
 
 import pytest
+
+from rdsb.runs.reproduce import Summary
 
 
 @pytest.fixture
 def reproduce():
     with patch("rdsb.runs.reproduce.reproduce", autospec=True) as mock:
+        mock.return_value = Summary(Path())
         yield mock
 
 
@@ -25,9 +28,14 @@ def test_run_joins_the_other_hosts_first(cli, first):
         patch("rdsb.runtime.configure", autospec=True) as configure,
         patch("rdsb.runs.training.train", autospec=True) as train,
     ):
-        train.side_effect = lambda *_, **__: configure.assert_called_once_with(
-            "cpu", coordinator="localhost:8476", processes=2, process_id=1
-        )
+
+        def joined(*_, **__):
+            configure.assert_called_once_with(
+                "cpu", coordinator="localhost:8476", processes=2, process_id=1
+            )
+            return DEFAULT
+
+        train.side_effect, train.return_value.shortfall = joined, None
         cli("run", first, *options.split())
     train.assert_called_once_with(
         Path(first), Path("o"), overrides=("seed=1",), device="cpu", devices=4, continue_from=Path()
@@ -35,14 +43,16 @@ def test_run_joins_the_other_hosts_first(cli, first):
 
 
 def test_run_hands_a_sweep_to_reproduce(cli, first, reproduce):
-    cli("run", first, "--set", "sweep.seed=[1]")
+    reproduce.return_value.fell_short = {"a": "its verdict"}
+    cli("run", first, "--set", "sweep.seed=[1]", code=3)
     reproduce.assert_called_once_with(
         [Path(first)], None, overrides=("sweep.seed=[1]",), device=None
     )
 
 
 def test_reproduce_exits_1_if_a_run_failed(cli, first, reproduce):
-    reproduce.return_value.ok = False
+    reproduce.return_value.failures = {"a": "its cause"}
+    reproduce.return_value.fell_short = {"b": "its verdict"}
     cli("reproduce", first, ".", "--jobs", 2, "--slurm", "gres=gpu:1", "--slurm", "a=b=c", code=1)
     slurm = {"gres": "gpu:1", "a": "b=c"}
     reproduce.assert_called_once_with(

@@ -127,7 +127,35 @@ def test_every_row_is_kept_in_order_with_its_other_columns(reader, tmp_path):
 def test_carried_points_replace_the_coordinates_in_the_runs_range(reader, tmp_path):
     table = reader("lat,lon\n0,350\n")("lon,name,lat\n20,a,10\n")
     write_table(tmp_path / "out.csv", table, points=np.array([[0.0, -1, 0]], np.float32))
-    assert rows_of(tmp_path / "out.csv") == [["lon", "name", "lat"], ["270", "a", "0"]]
+    assert rows_of(tmp_path / "out.csv") == [
+        ["lon", "name", "lat", "start_lon", "start_lat"],
+        ["270", "a", "0", "20", "10"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("manifold", "own", "start", "added"),
+    [
+        ("sphere 2", "lat,lon\n1,2\n", "lat,lon,Start Lat\n1,2,x\n", "start_lat_2,start_lon_2"),
+        ("sphere 2", "start_lat,start_lon\n1,2\n", "lat,lon\n1,2\n", "start_lat_2,start_lon_2"),
+        ("sphere 2", "lat,lon\n1,2\n", "a_lat,a_lon\n1,2\n", "start_a_lat,start_a_lon"),
+        ("euclidean 2", "a,b\n1,2\n", "u,v\n1,2\n", "start_u,start_v"),
+        ("euclidean 2", "a,b\n1,2\n", "1,2\n", "start_x,start_y"),
+    ],
+)
+def test_starts_displace_no_column_and_are_not_read_as_the_points(
+    load, reader, tmp_path, manifold, own, start, added
+):
+    read, out = reader(own, manifold), tmp_path / "out.csv"
+    table, reserved = read(start), load(own, manifold).convention.names
+    write_table(out, table, points=-table.points, reserved=reserved)
+    header, row = rows_of(out)
+    assert (header[-2:], row[-2:]) == (added.split(","), ["1", "2"])
+    carried = read(out)
+    np.testing.assert_allclose(carried.points, -table.points)
+    write_table(out, carried, points=table.points, reserved=reserved)
+    assert len(set(rows_of(out)[0])) == len(header) + 2
+    np.testing.assert_allclose(read(out).points, table.points)
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers():

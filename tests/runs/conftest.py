@@ -52,6 +52,19 @@ def no_figures(monkeypatch):
     monkeypatch.setattr("rdsb.runs.drawing.draw_run", lambda *arguments: [])
 
 
+@pytest.fixture
+def evaluate_like(monkeypatch):
+    """Have each evaluation give a run's results at once, under the number of samples asked for."""
+
+    def patch(run):
+        def final(self, bridge):
+            return run.metrics | {"samples": self._samples}, run.read_gallery()
+
+        monkeypatch.setattr("rdsb.evaluation.evaluator.Evaluator.final", final)
+
+    return patch
+
+
 @pytest.fixture(scope="session")
 def assert_same_bits(finished):
     def timeless(run):

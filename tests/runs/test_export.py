@@ -49,6 +49,16 @@ def test_own_points_are_carried_with_their_other_columns(finished, spec, tmp_pat
     paths = finished.sample(start=unit_vectors(before), origin="data", frames=2).paths
     np.testing.assert_allclose(paths[:, 0], unit_vectors(before), atol=1e-6)
     np.testing.assert_allclose(paths[:, 1], unit_vectors(after), atol=1e-4)
+    assert [(row["start_Lat"], row["start_Lon"]) for row in after] == [
+        (row["Lat"], row["Lon"]) for row in before
+    ]
+
+
+def test_starting_points_need_their_end(finished, spec, tmp_path):
+    with pytest.raises(InputError, match=r"--from data.*--from prior"):
+        write_samples(finished, tmp_path / "x.csv", start=spec.parent / "places.csv")
+    with pytest.raises(InputError, match='origin="data"'):
+        finished.sample(start=np.eye(3))
 
 
 def test_log_densities_follow_the_rows_in_order(finished, spec, tmp_path):

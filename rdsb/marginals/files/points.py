@@ -1,5 +1,8 @@
 """Reading points to evaluate or carry: every row, in order, with its other columns."""
 
+import itertools
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,7 +20,7 @@ from rdsb.marginals.files.columns import (
 )
 from rdsb.marginals.files.convention import Convention
 from rdsb.marginals.files.coordinates import read_coordinates
-from rdsb.marginals.files.headers import Header
+from rdsb.marginals.files.headers import Header, stem
 from rdsb.marginals.files.loading import recognise_header
 from rdsb.marginals.files.recipe import Recipe
 from rdsb.marginals.files.rows import Rows
@@ -40,11 +43,12 @@ def read_point_table(path: Path, recipe: Recipe, convention: Convention) -> Poin
 
     def recognise(header: Header) -> list[int] | None:
         named = _by_names(header, recipe, convention)
-        return positions_of(named) if named else recognise_header(recipe, header)
+        return positions_of(named) if named else recognise_header(recipe, _without_starts(header))
 
     source = open_source(read_bytes(path), str(path), recognise, recipe.array)
     header = source.header
-    choices = _by_names(header, recipe, convention) or _by_position(header, recipe, convention)
+    choices = _by_names(header, recipe, convention)
+    choices = choices or _by_position(_without_starts(header), recipe, convention)
     table = source.read(range(len(header.names)), positions_of(choices))
     table = replace(table, decimal=table.decimal or recipe.decimal)
     remedy = 'Correct or remove the row. A header such as "phi (degrees)" sets a column\'s units.'
@@ -58,6 +62,25 @@ def read_point_table(path: Path, recipe: Recipe, convention: Convention) -> Poin
     parts = zip(own.by_factor(points), convention.charts, strict=True)
     charts = tuple(_in_known_range(chart, part, known) for (chart, part), known in parts)
     return PointTable(points, rows.kept, replace(own, charts=charts), table)
+
+
+def start_names(names: Sequence[str], taken: Sequence[str]) -> list[str]:
+    """The columns that keep a carried point's start: start_x, or start_x_2 if that is taken."""
+    stems, suffixes = set(map(stem, taken)), (f"_{number}" for number in itertools.count(2))
+    options = ([f"start_{name}{end}" for name in names] for end in itertools.chain([""], suffixes))
+    return next(option for option in options if stems.isdisjoint(map(stem, option)))
+
+
+def _without_starts(header: Header) -> Header:
+    """The header with no columns of `start_names`, which would pass for a second point."""
+
+    def is_start(name: str) -> bool:
+        rest = name.removeprefix("start_")
+        return rest != name and not {rest, re.sub(r"_\d+$", "", rest)}.isdisjoint(header.names)
+
+    last = max((i for i, name in enumerate(header.names) if not is_start(name)), default=-1)
+    names = tuple("" if is_start(name) else name for name in header.names[: last + 1])
+    return replace(header, names=names)
 
 
 def _in_known_range(chart: Chart, points: np.ndarray, known: Chart) -> Chart:
@@ -76,6 +99,7 @@ def _by_names(header: Header, recipe: Recipe, convention: Convention) -> list[Ch
             Choice(type(chart), [matches[0] for matches in columns], chart.axes)
             for chart, columns in zip(convention.charts, found, strict=True)
         ]
+    header = _without_starts(header)
     return by_usual_names(header, recipe) or by_usual_names(header, replace(recipe, rotation=None))
 
 

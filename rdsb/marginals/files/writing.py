@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -10,7 +10,7 @@ from typing import TextIO
 import numpy as np
 
 from rdsb.marginals.files.convention import Convention
-from rdsb.marginals.files.points import PointTable
+from rdsb.marginals.files.points import PointTable, start_names
 
 _CELLS_AT_ONCE = 2**17
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
@@ -38,11 +38,13 @@ def write_table(
     *,
     points: np.ndarray | None = None,
     extra: Mapping[str, np.ndarray] | None = None,
+    reserved: Sequence[str] = (),
 ) -> None:
     """Write a table's rows again, with `points` for its coordinates and with `extra` columns.
 
     Both hold one entry for each of `table.points`; a row without a point gets empty cells. An extra
-    column replaces one of the same name.
+    column replaces one of the same name. The coordinates that `points` displace move to new
+    columns at the end, whose names are none of the table's and none of `reserved`.
     """
     convention, cells = table.convention, table.table.cells
     names = [name or f"column{i}" for i, name in enumerate(table.table.header.names)]
@@ -50,7 +52,10 @@ def write_table(
     for position, name in zip(positions, convention.names, strict=True):
         names[position] = name
     numbers: dict[int, tuple[np.ndarray, str]] = {}
+    sources = list(range(len(names)))
     if points is not None:
+        names += start_names(convention.names, [*names, *reserved])
+        sources += positions
         form = _number_format(points, convention)
         numbers = {
             p: (v, form) for p, v in zip(positions, convention.encode(points).T, strict=True)
@@ -62,7 +67,7 @@ def write_table(
 
     def column(position: int, block: slice) -> list[str]:
         if position not in numbers:
-            return [as_text(str(cell).strip()) for cell in cells[position][block].tolist()]
+            return [as_text(str(cell).strip()) for cell in cells[sources[position]][block].tolist()]
         values, form = numbers[position]
         pairs = zip(values[point_of_row[block]].tolist(), table.readable[block], strict=True)
         return [form % value if readable else "" for value, readable in pairs]
