@@ -1,20 +1,26 @@
-"""What a file's held-out points say of a model: their likelihood, and which samples are stray."""
+"""The likelihood of a file's held-out points, under a model and under a kernel estimate."""
 
+import math
 from collections.abc import Callable
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
+from rdsb.evaluation.counts import FALSE_ALARM, Error
 from rdsb.geometry.base import Manifold
-from rdsb.marginals.features import embed_rows
 from rdsb.marginals.files.dataset import Dataset
-from rdsb.marginals.kernel_estimate import KernelEstimate
 
 LogDensity = Callable[[np.ndarray], np.ndarray]
 
 _MOST_SCORED = 2_000  # points of a split whose likelihood is computed
-_MOST_QUERIES = 32_768  # points whose nearest training point is found
+_FEWEST_NEW = 10  # locations on which two densities can be compared
+_NATS_PER_DIMENSION = 0.5  # by which a model may trail the kernel estimate
+
+
+class Likelihood(NamedTuple):
+    metrics: dict[str, Any]
+    gap: Error | str  # how far the model trails the kernel estimate, or why that cannot be told
 
 
 class HeldOutJudge:
@@ -26,58 +32,61 @@ class HeldOutJudge:
         self._scored = {
             name: subsample(rows, _MOST_SCORED, seed) for name, rows in splits.items() if len(rows)
         }
-        self._held_out = subsample(np.concatenate(list(splits.values())), _MOST_QUERIES, seed)
 
     def nll(self, log_density: LogDensity) -> dict[str, float]:
         """The weighted mean negative log likelihood of each split, and its standard error."""
-        scores = {}
-        for name, rows in self._scored.items():
-            weights = self._dataset.weights[rows] / self._dataset.weights[rows].sum()
-            losses = -np.asarray(log_density(self._dataset.points[rows]), float)
-            mean = weights @ losses
-            scores[f"{name}_nll"] = float(mean)
-            scores[f"{name}_nll_se"] = float(np.linalg.norm(weights * (losses - mean)))
-        return scores
+        return self._means(self._losses(log_density))
 
-    def likelihood(self, log_density: LogDensity) -> dict[str, Any]:
+    def likelihood(self, log_density: LogDensity) -> Likelihood:
         """`nll`, beside that of a kernel estimate on the very same points."""
-        kernel = self.nll(self._kernel_estimate().log_densities)
-        return {
-            **self.nll(log_density),
+        # SciPy's trees are slow to import, and only files need them.
+        from rdsb.evaluation.kernel_estimate import KernelEstimate
+
+        points, weights = self._dataset.points, self._dataset.weights
+        train, validation = self._dataset.train, self._dataset.validation
+        estimate = KernelEstimate.fit(
+            self._manifold, points[train], weights[train], points[validation], weights[validation]
+        )
+        ours, kernels = self._losses(log_density), self._losses(estimate.log_densities)
+        kernel = self._means(kernels)
+        metrics = {
+            **self._means(ours),
             **{f"kernel_{name}_nll": kernel[f"{name}_nll"] for name in self._scored},
             **{f"{name}_points": len(rows) for name, rows in self._scored.items()},
             "measure": self._manifold.measure,
         }
+        if estimate.has_constant_axis:
+            return Likelihood(metrics, "a density along a constant column is arbitrary")
+        if len(new := self._new_locations()) < _FEWEST_NEW:
+            return Likelihood(metrics, f"fewer than {_FEWEST_NEW} validation locations are new")
+        gaps = (ours["validation"] - kernels["validation"])[new]
+        chance = stdtrit(len(new) - 1, 1 - FALSE_ALARM) * gaps.std(ddof=1) / math.sqrt(len(new))
+        limit = _NATS_PER_DIMENSION * self._manifold.dim + chance
+        return Likelihood(metrics, Error(float(gaps.mean()), 0.0, float(limit)))
 
-    def stray_share(self, features: np.ndarray) -> float:
-        """The share of samples farther from the training points than 99% of held-out points."""
-        # The bound only cuts the search short.
-        bound = 2 * self._stray_distance + 1e-6
-        distances, _ = self._tree.query(features[:_MOST_QUERIES], distance_upper_bound=bound)
-        return float(np.mean(distances > self._stray_distance))
+    def _losses(self, log_density: LogDensity) -> dict[str, np.ndarray]:
+        return {
+            name: -np.asarray(log_density(self._dataset.points[rows]), float)
+            for name, rows in self._scored.items()
+        }
 
-    def _kernel_estimate(self) -> KernelEstimate:
-        dataset = self._dataset
-        points, weights = dataset.points, dataset.weights
-        train, validation = dataset.train, dataset.validation
-        return KernelEstimate.fit(
-            self._manifold, points[train], weights[train], points[validation], weights[validation]
-        )
+    def _means(self, losses: dict[str, np.ndarray]) -> dict[str, float]:
+        scores = {}
+        for name, rows in self._scored.items():
+            weights = self._dataset.weights[rows] / self._dataset.weights[rows].sum()
+            mean = weights @ losses[name]
+            scores[f"{name}_nll"] = float(mean)
+            scores[f"{name}_nll_se"] = float(np.linalg.norm(weights * (losses[name] - mean)))
+        return scores
 
-    def _features(self, rows: np.ndarray) -> np.ndarray:
-        return embed_rows(self._manifold, self._dataset.points[rows])
+    def _new_locations(self) -> np.ndarray:
+        """One scored validation point for each location that the training split lacks.
 
-    @cached_property
-    def _tree(self) -> Any:
-        from scipy.spatial import KDTree
-
-        return KDTree(self._features(self._dataset.train), balanced_tree=False)
-
-    @cached_property
-    def _stray_distance(self) -> float:
-        distances, _ = self._tree.query(self._features(self._held_out))
-        weights = self._dataset.weights[self._held_out]
-        return float(np.quantile(distances, 0.99, weights=weights, method="inverted_cdf"))
+        On a repeat the narrower kernel wins whatever else it does, and a heavy row is one trial.
+        """
+        labels = self._dataset.convention.locations(self._dataset.points)
+        scored, firsts = np.unique(labels[self._scored.get("validation", [])], return_index=True)
+        return firsts[~np.isin(scored, labels[self._dataset.train])]
 
 
 def subsample(rows: np.ndarray, most: int, seed: int) -> np.ndarray:

@@ -1,100 +1,90 @@
-"""Whether a run worked, in plain words, and what to change if it did not."""
+"""Whether a run worked and what was not checked, in plain words."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-Metrics = Mapping[str, Any]
+from rdsb.evaluation.advice import Circumstances, Subject, advice
+from rdsb.evaluation.counts import Error
 
-_MARGIN = 0.04  # of total variation, cost error or stray share, above the noise floor
-_NATS_PER_DIMENSION = 0.5  # by which the validation NLL may trail the kernel estimate's
-_TRAIN_LONGER = "raise ipf.steps, then time.steps and network.width"
+Errors = Mapping[str, Error]  # by their keys in the metrics
 
 
-class _Check(NamedTuple):
+class Check(NamedTuple):
+    key: str
     name: str
-    value: float
-    noise_floor: float
-    spread: float  # the margin that chance alone asks for, in noise floors
-    fix: str
-
-    @property
-    def passed(self) -> bool:
-        return self.value <= self.noise_floor + max(_MARGIN, self.spread * self.noise_floor)
-
-    def __str__(self) -> str:
-        return f"{self.name} {self.value:.3f} (noise floor {self.noise_floor:.3f})"
+    subject: Subject
+    headline: bool = False  # whether the text quotes it when it passes
 
 
-def verdict(metrics: Metrics, method: str, dim: int) -> dict[str, Any]:
-    """`ok` and its `text`, from the final metrics. The test split's NLL plays no part."""
-    checks = list(_checks(metrics, method))
-    faults = [(str(check), check.fix) for check in checks if not check.passed]
-    faults += _likelihood_faults(metrics.get("likelihood", {}), dim)
-    if faults:
-        # Later faults mostly follow from the first, so its fix is the one to try.
-        text = f"The run fell short: {'; '.join(fault for fault, _ in faults)}. {faults[0][1]}."
+def _end_checks(side: Subject, file: Subject, stray_key: str) -> Iterator[Check]:
+    yield Check(f"{side}_error", f"{side} error", side, headline=True)
+    yield Check(f"{side}_missing_share", f"share of the {side} that is missed", side)
+    yield Check(f"{side}_surplus_share", f"share of samples outside the {side}", side)
+    yield Check(f"{side}_covariance_error", f"covariance error at the {side}", side)
+    yield Check(f"{side}_file_error", f"error against the {file}", file, headline=True)
+    yield Check(stray_key, f"stray share at the {side}", file, headline=True)
+    yield Check(f"{side}_file_missing_share", f"share of the {file} that is missed", file)
+    yield Check(f"{side}_file_surplus_share", f"share of samples outside the {file}", file)
+    yield Check(f"{side}_file_covariance_error", f"covariance error against the {file}", file)
+    yield Check(f"{side}_far_share", f"share of samples far from the {file}", file)
+
+
+# Later faults mostly follow from earlier ones. A run is held to the checks whose errors it has.
+CHECKS = (
+    *_end_checks("prior", "prior file", "prior_stray_share"),
+    *_end_checks("data", "data file", "stray_share"),
+    Check("marginal_error", "error against the exact bridge", "paths", headline=True),
+    Check("cost_error", "cost error", "paths", headline=True),
+    Check("likelihood_gap", "validation NLL above a kernel estimate's", "density"),
+)
+
+_DYNAMICS = (
+    "whether the paths between the two ends are the system's dynamics, which two ends cannot tell: "
+    "they are only the likeliest way for the reference's noise to join them"
+)
+
+
+def verdict(errors: Errors, run: Circumstances, unchecked: Sequence[str]) -> dict[str, Any]:
+    """`ok`, its `text` and each of its `checks`. `unchecked` says what else could not be tested."""
+    checks = [check for check in CHECKS if check.key in errors]
+    records = {
+        key: {"name": name, **errors[key]._asdict(), "ok": errors[key].passed}
+        for key, name, *_ in checks
+    }
+    if faults := _faults(errors):
+        fix = advice([check.subject for check in faults], run)
+        text = f"The run fell short: {_quoted(faults, errors)}. {fix}"
     else:
-        text = f"The run worked: {'; '.join(map(str, checks))}."
-        if "exact" not in metrics:
-            text += " With no exact bridge to compare with, only the two ends are checked."
-        text += _few_step_note(metrics, method)
-    return {"ok": not faults, "text": text}
+        text = f"The run worked: {_quoted([check for check in checks if check.headline], errors)}."
+    return {
+        "ok": not faults,
+        "text": f"{text} Not checked: {'. Nor '.join([_DYNAMICS, *unchecked])}.",
+        "checks": records,
+    }
 
 
-def _checks(metrics: Metrics, method: str) -> Iterator[_Check]:
-    miss = "The samples miss the {}: " + _TRAIN_LONGER
-    prior_fix, data_fix = miss.format("prior"), miss.format("data")
-    bridge_fix = "The paths are not the bridge's: raise ipf.steps, then ipf.cells or ipf.iterations"
-    if method == "score_matching":
-        prior_fix = (
-            "The noising process does not reach the prior: raise time.volatility or "
-            'time.horizon, or build a bridge with ipf.method = "auto"'
-        )
-    elif method == "exact":
-        prior_fix = data_fix = bridge_fix = (
-            "The grids are too coarse: raise time.steps or ipf.cells"
-        )
-    elif method in ("implicit", "mean_matching"):
-        prior_fix = data_fix = bridge_fix = (
-            "This method needs several iterations, yet gathers error with each: set ipf.iterations "
-            'from the convergence figure, raise ipf.steps, or use ipf.method = "auto"'
-        )
-    for side, fix in (("prior", prior_fix), ("data", data_fix)):
-        floor = metrics[f"{side}_noise_floor"]
-        yield _Check(f"{side} error", metrics[f"{side}_error"], floor, 0.5, fix)
-    if exact := metrics.get("exact"):
-        name = "error against the exact bridge"
-        yield _Check(name, exact["marginal_error"], exact["noise_floor"], 0.5, bridge_fix)
-        yield _Check("cost error", exact["cost_error"], exact["cost_noise_floor"], 4, bridge_fix)
-    if "stray_share" in metrics:
-        fix = f"Too many samples land far from the data: {_TRAIN_LONGER}"
-        yield _Check("stray share", metrics["stray_share"], metrics["stray_noise_floor"], 0.5, fix)
-
-
-def _likelihood_faults(likelihood: Metrics, dim: int) -> list[tuple[str, str]]:
-    if "validation_nll" not in likelihood:
-        return []
-    ours, kernel = likelihood["validation_nll"], likelihood["kernel_validation_nll"]
-    if ours <= kernel + _NATS_PER_DIMENSION * dim + 2 * likelihood["validation_nll_se"]:
-        return []
-    fault = f"validation NLL {ours:.2f} (a kernel estimate has {kernel:.2f})"
-    fix = 'The density fits new points badly: leave marginals.data.smoothing at "auto", or '
-    return [(fault, fix + _TRAIN_LONGER)]
-
-
-def _few_step_note(metrics: Metrics, method: str) -> str:
-    few = metrics.get("few_step")
-    if few is None:
-        return ""
-    errors = {**metrics, **few}
-    if method == "score_matching":  # Only its backward steps are learned.
-        errors["prior_error"] = metrics["prior_error"]
-    if "marginal_error" in few:
-        errors["exact"] = few
-    failed = [str(check) for check in _checks(errors, method) if not check.passed]
-    if not failed:
-        return f" Sampling in {few['steps']} steps passes too."
-    return (
-        f" Sampling in {few['steps']} steps is less exact, with {'; '.join(failed)}: "
-        "raise few_step.steps or few_step.training_steps."
+def few_step_verdict(errors: Errors, steps: int, full_steps: int) -> tuple[bool, str]:
+    """Whether sampling in few steps passes the same checks, and a sentence on it."""
+    if not (faults := _faults(errors)):
+        return True, f"Sampling in {steps} steps passes its checks."
+    return False, (
+        f"Sampling in {steps} steps falls short, with {_quoted(faults, errors)}, so `rdsb sample "
+        f"--steps {steps}` will use the run's full {full_steps} steps instead. For a quick sampler "
+        "that passes, raise few_step.steps or few_step.training_steps."
     )
+
+
+def _faults(errors: Errors) -> list[Check]:
+    return [check for check in CHECKS if check.key in errors and not errors[check.key].passed]
+
+
+def _quoted(checks: Sequence[Check], errors: Errors) -> str:
+    """Of the checks on one subject, those after the second add little."""
+    parts, subjects = [], []
+    for check in checks:
+        subjects.append(check.subject)
+        if subjects.count(check.subject) <= 2:
+            value, floor, limit = error = errors[check.key]
+            beside = f"noise floor {floor:.3f}" if error.passed else f"limit {limit:.3f}"
+            parts.append(f"{check.name} {value:.3f} ({beside})")
+    return "; ".join(parts)

@@ -34,9 +34,12 @@ _CAPTIONS = {
 _ERRORS = (
     ("Error at the data", "data_error", "data_noise_floor"),
     ("Error at the prior", "prior_error", "prior_noise_floor"),
+    ("Error against the data file's rows", "data_file_error", "data_file_noise_floor"),
+    ("Error against the prior file's rows", "prior_file_error", "prior_file_noise_floor"),
     ("Error against the exact bridge", "exact.marginal_error", "exact.noise_floor"),
     ("Relative error of the transport cost", "exact.cost_error", "exact.cost_noise_floor"),
     ("Share of stray samples (0.01 is ideal)", "stray_share", "stray_noise_floor"),
+    ("Share of stray samples at the prior", "prior_stray_share", "prior_stray_noise_floor"),
 )
 
 

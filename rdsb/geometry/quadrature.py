@@ -38,9 +38,9 @@ class Quadrature:
         """The flat index of the cell that holds each point."""
         return self._index(points, self.areas.shape)
 
-    def block_of(self, points: np.ndarray) -> np.ndarray:
-        """The flat index of the coarse cell that holds each point."""
-        return self._index(points, self.blocks)
+    def block_of(self, points: np.ndarray, splits: int = 1) -> np.ndarray:
+        """The flat index of the coarse cell that holds each point, with each side in `splits`."""
+        return self._index(points, tuple(splits * count for count in self.blocks))
 
     def _index(self, points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         index = (self.chart(points) * shape).astype(int)

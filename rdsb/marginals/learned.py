@@ -13,9 +13,8 @@ from rdsb.geometry.base import Manifold
 from rdsb.marginals.autoregressive import Autoregressive, Axes
 from rdsb.marginals.folds import Fold
 from rdsb.marginals.jitter import jittered
-from rdsb.marginals.kernel_estimate import maximise_likelihood
 from rdsb.marginals.kernels import NEGLIGIBLE_SHARE, Kernels
-from rdsb.marginals.mixture import Mixture
+from rdsb.marginals.mixture import Mixture, maximise_likelihood
 from rdsb.marginals.points import BACKGROUND_SHARE, background
 from rdsb.marginals.sites import Sites
 

@@ -9,6 +9,8 @@ from jaxtyping import PRNGKeyArray
 
 from rdsb.marginals.base import Marginal, Point, Scalar
 
+EM_STEPS = 200
+
 
 class Mixture(Marginal):
     """Components on one manifold, with weights that need not sum to 1.
@@ -58,3 +60,12 @@ class Mixture(Marginal):
     @property
     def finest(self) -> float:
         return min(law.finest for law in self.components)
+
+
+def maximise_likelihood(log_densities: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Mixture weights by expectation-maximisation; none quite reaches zero."""
+    densities = np.exp(log_densities - log_densities.max(axis=1, keepdims=True))
+    shares = np.full(densities.shape[1], 1 / densities.shape[1])
+    for _ in range(EM_STEPS):
+        shares = shares * ((weights / (densities @ shares)) @ densities) / weights.sum() + 1e-9
+    return shares

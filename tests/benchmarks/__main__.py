@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from tests.benchmarks import accuracy, methods, real_data, speed
+from tests.benchmarks import accuracy, methods, real_data, speed, verdict
 from tests.benchmarks.harness import Bench
 
 SUITES = {
@@ -16,6 +16,7 @@ SUITES = {
         *(methods.methods, methods.baseline, real_data.earth, real_data.rna),
         real_data.smoothing,
         *(speed.commands, speed.rows, speed.throughput),
+        *(verdict.false_alarms, verdict.whole_verdict, verdict.detection),
     )
 }
 

@@ -3,59 +3,15 @@
 import json
 from dataclasses import dataclass, replace
 
+import jax
 import numpy as np
 import pytest
 from scipy.stats import norm
 
-from rdsb.compiler.experiment import compile_spec
 from rdsb.evaluation.evaluator import Evaluator
 from rdsb.evaluation.gallery import Gallery
 from rdsb.sde.bridge import Paths
-from rdsb.spec.load import parse_spec
-
-VARIANCE = 0.09
-DATA, PRIOR = (3.0, 0.3), (3.2, 0.4)  # the mean and scale on every axis
-
-
-@dataclass(frozen=True)
-class GaussianBridge:
-    """The bridge between two normal laws, which on a torus stay far from the seam."""
-
-    data: tuple = DATA
-    prior: tuple = PRIOR
-    coupled: bool = True
-    steps: int = 100
-    few_steps: int | None = None
-    few_step_blur: float = 0.0
-
-    def sample(self, count, *, origin, steps, frames, seed):
-        assert frames <= steps + 1
-        (start, a), (end, b) = self.data, self.prior
-        correlation = self.coupled * (np.hypot(2 * a * b, VARIANCE) - VARIANCE) / (2 * a * b)
-        random, times = np.random.default_rng(seed), np.linspace(0, 1, frames)
-        first, other = random.normal(size=(2, count, 1, 2))
-        last = correlation * first + np.sqrt(1 - correlation**2) * other
-        t = times[:, None]
-        spread = np.sqrt(VARIANCE * t * (1 - t) + (steps == self.few_steps) * self.few_step_blur**2)
-        line = (1 - t) * (start + a * first) + t * (end + b * last)
-        return Paths(times, line + spread * random.normal(size=line.shape))
-
-    def log_density(self, points, tolerance):
-        return norm.logpdf(points, *self.data).sum(1)
-
-
-def normal(mean, scale):
-    return {"kind": "wrapped_normal", "mean": [mean, mean], "scale": scale}
-
-
-def compiled(kind="torus", data=None, **tables):
-    table = {
-        "manifold": {"kind": kind, "dim": 2},
-        "marginals": {"data": data or normal(*DATA), "prior": normal(*PRIOR)},
-        "time": {"volatility": VARIANCE**0.5},
-        "evaluation": {"samples": 16_384},
-    }
-    return compile_spec(parse_spec(table | tables))
+from tests.evaluation.stand_ins import DATA, PRIOR, GaussianBridge, compiled, normal
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +22,8 @@ def evaluator():
 def test_a_perfect_bridge_scores_the_noise_floors(evaluator):
     metrics, _ = evaluator.final(GaussianBridge(few_steps=10))
     assert metrics["verdict"]["ok"]
-    assert "10 steps passes" in metrics["verdict"]["text"]
+    assert metrics["few_step"]["ok"] and "10 steps passes" in metrics["verdict"]["text"]
+    assert "Not checked: whether the paths between the two ends" in metrics["verdict"]["text"]
     for side in ("data", "prior"):
         assert metrics[f"{side}_error"] == pytest.approx(metrics[f"{side}_noise_floor"], rel=0.3)
     for errors in (metrics["exact"], metrics["few_step"]):
@@ -98,7 +55,24 @@ def test_poor_few_step_sampling_is_reported_but_fails_no_run(evaluator):
     metrics, _ = evaluator.final(GaussianBridge(few_steps=3, few_step_blur=0.3))
     assert metrics["few_step"]["data_error"] > 0.15
     assert metrics["verdict"]["ok"]
+    assert metrics["few_step"]["ok"] is False
+    assert "`rdsb sample --steps 3` will use the run's full 100 steps" in metrics["verdict"]["text"]
     assert "few_step.steps" in metrics["verdict"]["text"]
+
+
+def test_each_direction_is_judged_at_its_own_times(evaluator):
+    metrics = evaluator.iteration(GaussianBridge(steps=2, forward_warp=2.0), 1)
+    assert metrics["marginal_error"] < 1.3 * metrics["noise_floor"]
+
+
+def test_the_exact_bridges_cells_are_split_where_its_mass_is_crowded():
+    centre = 8.5 * np.pi / 8  # of one of the 16 × 16 blocks, which holds nearly all of both ends
+    ends = {"data": (centre, 0.05), "prior": (centre, 0.06)}
+    evaluator = Evaluator(compiled(marginals={side: normal(*law) for side, law in ends.items()}))
+    right = evaluator.iteration(GaussianBridge(**ends), 1)
+    assert right["marginal_error"] < right["noise_floor"] + 0.015
+    wrong = evaluator.iteration(GaussianBridge(**ends | {"data": (centre, 0.03)}), 1)
+    assert wrong["marginal_error"] > 0.25
 
 
 def test_evaluation_is_deterministic(evaluator):
@@ -121,6 +95,7 @@ def test_noising_that_does_not_mix_is_told_so():
     metrics, gallery = evaluator.final(GaussianBridge(prior=(3.0, 0.42)))
     assert "exact" not in metrics
     assert gallery.exact_density is None
+    assert "for want of an exact bridge" in metrics["verdict"]["text"]
     assert "time.volatility" in metrics["verdict"]["text"]
 
 
@@ -166,4 +141,57 @@ def test_empty_splits_give_no_figure(tmp_path, split, scored):
     evaluator = Evaluator(compiled("euclidean", data, evaluation={"samples": 50}))
     metrics, _ = evaluator.final(GaussianBridge())
     assert {key for key in metrics.get("likelihood", {}) if key.endswith("nll")} == scored
-    assert ("stray_share" in metrics) == bool(scored)
+    assert {"stray_share", "data_file_error"} <= set(metrics)
+    reason = "fewer than 10 validation locations" if scored else "no rows are held out"
+    assert f"the held-out likelihood, as {reason}" in metrics["verdict"]["text"]
+
+
+def test_the_likelihood_is_that_of_the_model_given_to_be_scored(on_a_file):
+    evaluator, twin = on_a_file[1], GaussianBridge(data=(3.0, 1.2))
+    metrics, _ = evaluator.final(GaussianBridge(), twin)
+    checks = metrics["verdict"]["checks"]
+    assert checks["stray_share"]["ok"] and not checks["likelihood_gap"]["ok"]
+    nll = evaluator.iteration(GaussianBridge(), 1, twin)["test_nll"]
+    assert nll == metrics["likelihood"]["test_nll"] > 2
+
+
+@dataclass(frozen=True)
+class Independent:
+    """Paths of two frames: independent draws of the two marginals."""
+
+    experiment: object
+    steps: int = 100
+    few_steps: int | None = None
+
+    def sample(self, count, *, seed, **options):
+        laws = self.experiment.data, self.experiment.prior
+        ends = [law.draw(jax.random.key(seed + i), count) for i, law in enumerate(laws)]
+        return Paths(np.array([0.0, 1.0]), np.stack(ends, axis=1))
+
+
+@pytest.mark.parametrize("side", ["data", "prior"])
+def test_samples_like_the_smoothed_marginal_but_unlike_the_file_blame_the_smoothing(tmp_path, side):
+    marginals = {"data": normal(*DATA), "prior": normal(*PRIOR)}
+    marginals[side] = file_of_draws(tmp_path, 1000, smoothing=0.3, split=[1, 0, 0])
+    experiment = compiled("euclidean", marginals=marginals, evaluation={"samples": 4096})
+    metrics, _ = Evaluator(experiment).final(Independent(experiment, few_steps=10))
+    assert metrics["verdict"]["checks"][f"{side}_error"]["ok"]
+    assert not metrics["verdict"]["ok"] and not metrics["few_step"]["ok"]
+    assert f"marginals.{side}.smoothing" in metrics["verdict"]["text"]
+    assert "ipf.steps" not in metrics["verdict"]["text"]
+
+
+@pytest.mark.parametrize(
+    ("tables", "steps", "cause"),
+    [
+        ({"time": {"volatility": 1e5}}, 100, "lower time.volatility"),
+        ({"time": {"volatility": 1e-5}}, 100, "raise time.volatility"),
+        ({}, 4, "raise time.steps"),
+        ({"kind": "torus", "data": normal(3.0, 1e-6), "precision": "float32"}, 100, "precision"),
+    ],
+)
+def test_the_advice_names_the_cause(tables, steps, cause):
+    experiment = compiled(**{"kind": "euclidean", "evaluation": {"samples": 512}} | tables)
+    metrics, _ = Evaluator(experiment).final(GaussianBridge(data=(4.0, 0.3), steps=steps))
+    assert cause in metrics["verdict"]["text"]
+    assert "ipf.steps" not in metrics["verdict"]["text"]

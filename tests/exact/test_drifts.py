@@ -91,8 +91,8 @@ def test_sampled_paths_score_near_the_noise_floor(problem):
 
     judge = ExactJudge(solve_exact(*arguments))
     errors = judge.errors(clock.variance(sampled[0].times), [s.paths for s in sampled])
-    assert errors["marginal_error"] < errors["noise_floor"] + 0.01
-    assert errors["cost_error"] < 0.02
+    assert errors["marginal_error"].value < errors["marginal_error"].noise_floor + 0.01
+    assert errors["cost_error"].value < 0.02
 
     blank = blank_grid_drifts(manifold, variance, rows)
     assert jax.tree.structure(blank) == jax.tree.structure(drifts)

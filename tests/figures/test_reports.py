@@ -120,6 +120,19 @@ def test_a_run_report_holds_the_verdict_metrics_choices_and_spec(make_run, pictu
     assert all(address.startswith("data:") for address in page.addresses)
 
 
+def test_a_run_report_shows_each_check_beside_its_limit(make_run, tmp_path):
+    run = make_run(SPHERE)
+    check = {"name": "far share", "value": 0.04, "noise_floor": 0.0, "limit": 0.03, "ok": False}
+    run.metrics["verdict"]["checks"] = {"data_far_share": check}
+    run.metrics["few_step"] |= {"ok": False, "data_file_error": 0.3}
+    run.metrics.update(data_file_error=0.014, data_file_noise_floor=0.031)
+    write_report(run, [], tmp_path / "report.html")
+    text = Page(tmp_path / "report.html").text
+    assert "Far share 0.040 0.000 0.030 fails" in text
+    assert "data file's rows 0.014 0.031 0.300" in text
+    assert "10 steps fails its checks" in text
+
+
 def test_markup_stays_text_in_a_run_report(make_run, tmp_path, markup):
     convention = Convention((Angles((markup, "psi")),), (0, 1), 2)
     run = make_run({"kind": "torus", "dim": 2}, convention=convention, title=markup)

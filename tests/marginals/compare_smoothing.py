@@ -17,7 +17,7 @@ def scores(path, split_by, seed):
     spec = load_spec(path, [f"seed={seed}", f'marginals.data.split_by="{split_by}"'])
     experiment = compile_spec(spec)
     judge = HeldOutJudge(experiment.manifold, experiment.datasets["data"], seed)
-    likelihood = judge.likelihood(experiment.data.log_densities)
+    likelihood = judge.likelihood(experiment.data.log_densities).metrics
     return likelihood["test_nll"], likelihood["kernel_test_nll"]
 
 

@@ -13,12 +13,12 @@ from rdsb.compiler import experiment as compiler
 from rdsb.compiler.datasets import load_datasets
 from rdsb.compiler.learning import sides_to_learn, with_learned_smoothing
 from rdsb.errors import InputError
+from rdsb.evaluation.kernel_estimate import KernelEstimate
 from rdsb.geometry.euclidean import Euclidean
 from rdsb.geometry.product import Product
 from rdsb.geometry.torus import Torus
 from rdsb.marginals.autoregressive import Autoregressive, Axes
 from rdsb.marginals.files.dataset import Dataset
-from rdsb.marginals.kernel_estimate import KernelEstimate
 
 KEY = jax.random.key(0)
 TORUS = {"kind": "torus", "dim": 4}

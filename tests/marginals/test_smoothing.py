@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+from rdsb.evaluation.kernel_estimate import KernelEstimate
 from rdsb.geometry.euclidean import Euclidean
 from rdsb.geometry.hyperbolic import Hyperbolic
 from rdsb.geometry.so3 import SO3
@@ -12,7 +13,6 @@ from rdsb.geometry.sphere import Sphere
 from rdsb.geometry.torus import Torus
 from rdsb.marginals.adaptive import Rule, Trial, fit_rule
 from rdsb.marginals.folds import Rows, training_folds
-from rdsb.marginals.kernel_estimate import KernelEstimate
 from rdsb.marginals.normal import WrappedNormal
 from rdsb.marginals.points import Smoothed
 from rdsb.marginals.shells import Shells
@@ -168,9 +168,7 @@ def test_estimates_approach_the_true_density(manifold):
 def test_tiny_samples_give_a_density(manifold, count):
     points = fault_and_cloud(10, 0)[:, : manifold.size]
     train = points[:count]
-    for law in (
-        fitted(manifold, train),
-        KernelEstimate.fit(manifold, *rows(train), *rows(train[:0])),
-    ):
+    smoothed = fitted(manifold, train)
+    assert 0 < smoothed.finest < 1
+    for law in (smoothed, KernelEstimate.fit(manifold, *rows(train), *rows(train[:0]))):
         assert np.isfinite(law.log_densities(points)).all()
-        assert 0 < law.finest < 1
