@@ -9,7 +9,9 @@ from scipy.special import betainc, betaincinv, gammaln, xlog1py, xlogy
 
 FALSE_ALARM = 1e-3  # the chance, at most, that one check fails a perfect sampler
 MARGIN = 0.04  # above a noise floor: twice the mass that a trained network misplaces
-MISPLACED = 0.03  # the mass that may be lost altogether, or lie where none belongs
+# The mass that may be lost altogether, and that may lie where none belongs: a little above what a
+# network misplaces, and below a mode of 4% with the noise of a file's rows.
+MISSING, MISPLACED = 0.025, 0.03
 _LOPSIDED = 4  # the ratio of two shares of a cell from which the lesser counts as none
 
 
@@ -75,7 +77,7 @@ def misplaced(tallies: Sequence[Tally]) -> dict[str, Error]:
         missing = max(missing, _shortfall(counts / count, count, low, draws, level))
         surplus = max(surplus, _shortfall(high, draws, counts / count, count, level))
     return {
-        "missing_share": Error(missing, 0.0, MISPLACED),
+        "missing_share": Error(missing, 0.0, MISSING),
         "surplus_share": Error(surplus, 0.0, MISPLACED),
     }
 
