@@ -26,6 +26,7 @@ ENTRY_POINT_GROUP = "rdsb.plugins"
 BUILT_IN: dict[Category, tuple[str, ...]] = {
     "manifold": ("sphere", "torus", "euclidean", "hyperbolic", "so3", "product"),
     "marginal": (
+        "auto",
         "uniform",
         "spherical_harmonic",
         "von_mises_fisher",

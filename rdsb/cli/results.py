@@ -12,7 +12,7 @@ from rdsb.cli.failures import unwinding_when_terminated
 from rdsb.cli.text import describe_differences
 
 if TYPE_CHECKING:
-    from rdsb.runs.run import Origin
+    from rdsb.sde.origin import Origin
     from rdsb.sde.process import SolverName
 
 
@@ -65,7 +65,7 @@ def sample(
     from rdsb.runs.export import write_samples
 
     write_samples(
-        rdsb.load_run(run, device),
+        loaded := rdsb.load_run(run, device),
         out,
         count=count,
         origin=origin,
@@ -75,6 +75,12 @@ def sample(
         solver=solver,
         start=start,
     )
+    if steps not in (None, taken := loaded.bridge.steps_for(steps, solver)):
+        click.echo(
+            f"This run's {steps} learned steps failed their check, so the paths took {taken} "
+            "steps. `--solver learned` uses them all the same.",
+            err=True,
+        )
     click.echo(f"Wrote {out}", err=True)
 
 

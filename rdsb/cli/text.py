@@ -22,6 +22,8 @@ def describe_check(spec: Path, report: dict[str, Any]) -> str:
         *_section("prior", report["marginals"]["prior"]),
         f"noise: length {length} (total variance {_value(noise['total_variance'])}){chosen}",
     ]
+    if noise["axes"] != 1:
+        lines.append(f"  on the flat axes, times {_value(noise['axes'])}")
     if runs := report.get("sweep"):
         lines.append(f"sweep: {len(runs)} runs, of which the above is the first")
         lines += [f"  {run['label']}" for run in runs]

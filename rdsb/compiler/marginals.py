@@ -1,40 +1,26 @@
-"""Marginals of a spec as laws."""
+"""The marginals that a spec gives by formula, as laws in the model's coordinates."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from rdsb import registry
+from rdsb.compiler.draft import one_each
 from rdsb.errors import InputError
 from rdsb.geometry.base import Manifold
+from rdsb.geometry.factors import Factors
+from rdsb.geometry.scaling import Scaling
 from rdsb.marginals.base import Marginal
 from rdsb.marginals.harmonic import SphericalHarmonic
 from rdsb.marginals.mixture import Mixture
-from rdsb.marginals.normal import Normal, WrappedNormal
+from rdsb.marginals.normal import WrappedNormal
 from rdsb.marginals.uniform import Uniform
 from rdsb.marginals.von_mises_fisher import VonMisesFisher
 from rdsb.spec import marginals as models
-from rdsb.spec.files import FileMarginal
-
-if TYPE_CHECKING:
-    from rdsb.marginals.files.dataset import Dataset
 
 
-def build_marginal(
-    model: models.MarginalSpec, manifold: Manifold, dataset: "Dataset | None", seed: int
-) -> tuple[Marginal, models.MarginalSpec]:
-    """The law, and `model` with every "auto" resolved, which builds the same law again."""
-    if not isinstance(model, FileMarginal):
-        return _analytic(model, manifold), model
-    if dataset is None:
-        raise ValueError("a file marginal is built from its dataset")
-    # SciPy's trees and optimisers are slow to import, and only files need them.
-    from rdsb.compiler.smoothing import build_file_marginal
-
-    return build_file_marginal(model, manifold, dataset, seed)
-
-
-def _analytic(model: Any, manifold: Manifold) -> Marginal:
+def build_formula(model: Any, manifold: Manifold, scaling: Scaling) -> Marginal:
     match model:
         case models.UniformSpec():
             if not manifold.compact:
@@ -47,14 +33,28 @@ def _analytic(model: Any, manifold: Manifold) -> Marginal:
             return SphericalHarmonic(manifold, model.degree, model.order, model.part)
         case models.VonMisesFisherSpec():
             return VonMisesFisher(manifold, _mean(model.mean, manifold), model.concentration)
-        case models.WrappedNormalSpec():
-            return WrappedNormal(manifold, _mean(model.mean, manifold), model.scale)
-        case models.NormalSpec():
-            return Normal(manifold, _mean(model.mean, manifold), model.scale)
+        case models.WrappedNormalSpec() | models.NormalSpec():
+            scales = per_factor(model.scale, scaling.factors, "marginals: scale") / scaling.units
+            mean = scaling.inward(_mean(model.mean, manifold))
+            return WrappedNormal(manifold, mean, scales[scaling.factors.of_tangent])
         case models.MixtureSpec():
-            laws = [_analytic(component, manifold) for component in model.components]
-            return Mixture(laws, [component.weight for component in model.components])
+            laws = [build_formula(part, manifold, scaling) for part in model.components]
+            return Mixture(laws, [part.weight for part in model.components])
     return _registered(model, manifold)
+
+
+def components(model: Any, share: float = 1.0) -> Iterator[tuple[float, Any]]:
+    """The tables that are no mixtures, each with its share of the mass."""
+    if not isinstance(model, models.MixtureSpec):
+        yield share, model
+        return
+    total = sum(part.weight for part in model.components)
+    for part in model.components:
+        yield from components(part, share * part.weight / total)
+
+
+def per_factor(value: float | list[float], factors: Factors, key: str) -> np.ndarray:
+    return one_each(value, len(factors.dims), key, "flat axes, angles and curved factors")
 
 
 def _mean(values: list[float], manifold: Manifold) -> np.ndarray:

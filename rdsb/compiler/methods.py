@@ -39,18 +39,20 @@ BIASED = 0.06  # the blur beyond which `auto` turns to Markovian fitting
 def choose_method(draft: Draft, process: Process, key: PRNGKeyArray) -> type[Method] | None:
     """None stands for `exact`, which trains nothing."""
     has_kernel = isinstance(process.reference, KernelReference)
-    loss = draft.default("ipf.loss", "denoising" if has_kernel else "implicit")
-    low = process.manifold.dim <= EXACT_DIVERGENCE
-    draft.default("ipf.divergence", "exact" if low else "hutchinson")
+    why = "the reference has a known kernel" if has_kernel else "the reference has no known kernel"
+    loss = draft.default("ipf.loss", "denoising" if has_kernel else "implicit", why)
+    divergence = "exact" if process.manifold.dim <= EXACT_DIVERGENCE else "hutchinson"
+    cost = f"an exact one costs a derivative for each of {process.manifold.dim} dimensions"
+    draft.default("ipf.divergence", divergence, cost)
     if not has_kernel:
-        draft.choose("ipf.method", lambda: ("implicit", "the reference has no known kernel"))
+        draft.default("ipf.method", "implicit", why)
     ipf = draft.spec.ipf
     if ipf.method == "exact":
         _choose_grid(draft, process)
         return None
     if ipf.method == "auto" or (ipf.method in ("sinkhorn", "markovian") and ipf.cells == "auto"):
         _choose_cells(draft, process, key)
-    draft.default("ipf.cells", min(CELLS))
+    draft.default("ipf.cells", min(CELLS), "this method does not use them")
     return SCORE_LOSSES[loss] if ipf.method == "score_matching" else METHODS[draft.spec.ipf.method]
 
 
@@ -64,7 +66,7 @@ def _choose_grid(draft: Draft, process: Process) -> None:
             '`exact` cannot work; use "auto"'
         )
     checked_grid(process.manifold, rows)
-    draft.set("ipf.cells", rows)
+    draft.default("ipf.cells", rows, "the coarsest grid that resolves the marginals and the noise")
 
 
 def _choose_cells(draft: Draft, process: Process, key: PRNGKeyArray) -> None:
@@ -74,7 +76,7 @@ def _choose_cells(draft: Draft, process: Process, key: PRNGKeyArray) -> None:
         blur = CellCoupling(process, cells, key).blur
         if not CELLS.get(cells, math.inf) < blur < 4 * BIASED:  # enough, or hopeless
             break
-    draft.set("ipf.cells", cells)
     method, verdict = ("markovian", "biases") if blur > BIASED else ("sinkhorn", "does not bias")
     why = f"{cells:,} cells blur {blur:.1%} of the coupling, which {verdict} Sinkhorn's plan"
-    draft.choose("ipf.method", lambda: (method, why))
+    draft.default("ipf.cells", cells, "the fewest that make the blur small, if any count does")
+    draft.default("ipf.method", method, why)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -14,43 +15,85 @@ from rdsb.compiler.draft import Draft, rounded
 from rdsb.compiler.scales import Scales
 from rdsb.errors import InputError
 from rdsb.ipf.trainer import FEW_STEP
-from rdsb.marginals.files.dataset import Dataset
 from rdsb.networks.base import Levels, Network
 from rdsb.networks.drift import Drift, Scaled
 from rdsb.networks.multiresolution import MultiresolutionFeatures
-from rdsb.networks.perceptron import Perceptron
+from rdsb.networks.perceptron import Perceptron, PotentialGradient, Zoomed
 from rdsb.networks.transition import Transition
-from rdsb.sde.clock import DIRECTIONS, Direction
+from rdsb.networks.zoom import Zoom
+from rdsb.sde.clock import DIRECTIONS, NARROW, Direction, opposite
 from rdsb.sde.process import Process
 from rdsb.spec.models import Spec
 
 LOW_DIMENSION = 3  # up to here, lattices and Fourier features can cover a manifold
-DETAILED = 25  # spreads per finest length, beyond which a law needs lattices
+# Spreads per finest length, beyond which a law needs lattices or, in more dimensions, more layers.
+LATTICE_DETAIL, DEEP_DETAIL = 25, 8
+COPIED = 0.9  # the share of a law's mass about single points that invites memorising them
 
 
-def all_learned(files: dict[str, Dataset]) -> bool:
-    """Whether there are files, and a network has no point of them to learn by heart."""
-    return bool(files) and all(file.learned for file in files.values())
+class Demand(NamedTuple):
+    """What the more detailed marginal asks of a network."""
+
+    dim: int
+    detail: float  # its spread over its finest length
+    sample_size: float
+    is_copied: bool
+    is_tight: bool  # whether `markovian` must find a pairing that the noise hardly loosens
+
+    @property
+    def is_low(self) -> bool:
+        return self.dim <= LOW_DIMENSION
+
+    @property
+    def is_detailed(self) -> bool:
+        return self.detail > (LATTICE_DETAIL if self.is_low else DEEP_DETAIL)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether it rests on so few points that a smaller batch and table hold them all."""
+        return self.sample_size < 3000
+
+    def __str__(self) -> str:
+        return f"a marginal spans {self.detail:,.0f} times its finest detail, in {self.dim}-D"
 
 
-def choose_network(
-    draft: Draft, process: Process, scales: Scales, files: dict[str, Dataset]
-) -> None:
-    low, from_files = process.manifold.dim <= LOW_DIMENSION, bool(files)
+def measure_demand(draft: Draft, process: Process, scales: Scales, direction: Direction) -> Demand:
+    """Of the marginal at which a direction arrives."""
+    extent = draft.spec.time.extent[direction == "forward"] / process.scaling.length  # type: ignore[operator]
+    detail = min(extent, scales.spread) / math.sqrt(process.clock.floor(direction))
+    law = process.origin(opposite(direction))
+    dim = process.manifold.dim
+    variance = math.sqrt(scales.data_separation * scales.prior_separation) / 2 / dim
+    is_tight = draft.spec.ipf.method == "markovian" and variance > process.clock.total
+    return Demand(dim, detail, law.sample_size, law.copied_share > COPIED, is_tight)
+
+
+def choose_network(draft: Draft, process: Process, scales: Scales, demand: Demand) -> None:
+    low, detailed, why = demand.is_low, demand.is_detailed, str(demand)
+    draft.default("network.kind", "multiresolution" if low and detailed else "mlp", why)
+    draft.default("network.width", 64 if low else 128 if detailed else 96, why)
+    if not low and detailed and demand.is_copied:
+        draft.default("network.depth", 4, "more layers would memorise the points")
+    draft.default("network.depth", 6 if detailed and not low else 3, why)
+    reach = f"waves cover at most {LOW_DIMENSION} dimensions"
+    draft.default("network.frequencies", 16 if low else 0, reach)
+    rows = 2**15 if demand.is_small else 2**17
+    draft.default("network.table_size", rows, "a table needs room for the cells that points fill")
+    table = draft.spec.network
+    is_smooth = table.kind == "mlp" and not any(table.zoom)
+    if demand.is_tight and is_smooth:
+        draft.default("network.potential", True, "at low noise only a gradient finds the pairing")
+    if draft.default("network.potential", False, "a free field is faster") and not is_smooth:
+        raise InputError(
+            'network.potential: needs network.kind = "mlp" and network.zoom = [false, false]; set '
+            "those, or remove it"
+        )
+    if not draft.was_auto("precision"):
+        draft.default("network.precision", process.precision, "it follows `precision`")
+    draft.default("network.precision", "float32", "only points can need float64, which is slower")
     finest = min(math.sqrt(process.clock.floor(direction)) for direction in DIRECTIONS)
-
-    def kind() -> tuple[str, str]:
-        ratio = scales.spread / finest
-        why = f"the marginals span {ratio:,.0f} times their finest detail"
-        return "multiresolution" if from_files and low and ratio > DETAILED else "mlp", why
-
-    draft.choose("network.kind", kind)
-    draft.default("network.width", 64 if low else 128 if from_files else 96)
-    draft.default("network.depth", 3 if low or not files else 6 if all_learned(files) else 4)
-    draft.default("network.frequencies", 16 if low else 0)
-    draft.default("network.table_size", 2**17)
-    if draft.get("network.bandwidth") == "auto":  # `scales` draws only when it is asked
-        draft.set("network.bandwidth", rounded(min(0.4 / finest, 8 / scales.spread)))
+    bandwidth = rounded(min(0.4 / finest, 8 / scales.spread) / process.scaling.length)
+    draft.default("network.bandwidth", bandwidth, "it suits the finest detail and the spread")
 
 
 @dataclass(frozen=True)
@@ -75,9 +118,25 @@ class ModelBuilder:
         outputs = manifold.tangent_size
         if role == FEW_STEP:
             kind, outputs = Transition, Transition.outputs(outputs, self.spec.few_step.components)
-        return kind(manifold, self._network(outputs, direction), Levels(total, floor), speed)
+        levels, zoom = Levels(total, floor), self._zoom(direction)
+        spread = jnp.asarray(np.array(self.scales.spread))
+        zoomed = None if zoom is None else Zoomed(zoom, levels, spread)
+        network = self._network(outputs, direction, zoomed)
+        if self.spec.network.potential and role != FEW_STEP:
+            network = PotentialGradient(cast(Perceptron, network), spread)
+        return kind(manifold, network, levels, speed, zoom)
 
-    def _network(self, outputs: int, direction: Direction) -> Network:
+    def _zoom(self, direction: Direction) -> Zoom | None:
+        end, total = int(direction == "forward"), self.process.clock.total
+        if not self.spec.network.zoom[end]:
+            return None
+        centre = self.scales.middle(end)
+        own, other = (self.scales.variances(side, centre) for side in (end, 1 - end))
+        is_narrow = NARROW**2 * self.scales.variances(end) < total
+        variances = np.where(is_narrow, own, (own + other) / 2 + total / 4)
+        return Zoom(self.process.manifold, *map(jnp.asarray, (centre, variances, is_narrow)))
+
+    def _network(self, outputs: int, direction: Direction, zoomed: Zoomed | None) -> Network:
         table, manifold = self.spec.network, self.process.manifold
         random = np.random.default_rng([self.spec.seed, DIRECTIONS.index(direction)])
         if table.kind not in registry.BUILT_IN["network"]:
@@ -88,7 +147,7 @@ class ModelBuilder:
                 )
             except (TypeError, ValueError) as error:
                 raise InputError(f"network.options do not suit {table.kind!r}: {error}") from error
-        return Perceptron(
+        network = Perceptron(
             manifold,
             outputs,
             random,
@@ -97,9 +156,11 @@ class ModelBuilder:
             width=int(table.width),
             depth=int(table.depth),
             frequencies=int(table.frequencies),
-            bandwidth=float(table.bandwidth),
+            bandwidth=float(table.bandwidth) * self.process.scaling.length,
             grid=self._lattices(direction, random),
+            zoomed=zoomed,
         )
+        return network if table.precision == self.process.precision else network.in_float32()
 
     def _lattices(
         self, direction: Direction, random: np.random.Generator
@@ -110,6 +171,7 @@ class ModelBuilder:
             return None
         total, floor = clock.total, clock.floor(direction)
         rows = int(self.spec.network.table_size)
+        finest, coarsest, widest = np.sqrt([floor, total + floor, clock.ceiling(direction)])
         return MultiresolutionFeatures(
-            math.sqrt(floor), math.sqrt(total + floor), self.process.manifold.dim, rows, random
+            finest, coarsest, self.process.manifold.dim, rows, random, widest
         )

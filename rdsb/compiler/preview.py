@@ -2,33 +2,39 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from rdsb import runtime
+from rdsb.compiler.coordinates import choose_scaling
 from rdsb.compiler.draft import Draft
 from rdsb.compiler.manifolds import build_manifold
-from rdsb.compiler.marginals import build_marginal
-from rdsb.compiler.process import build_process
+from rdsb.compiler.marginals import build_formula
+from rdsb.compiler.process import choose_noise
 from rdsb.compiler.scales import DRAWS, Scales
 from rdsb.marginals.base import Marginal
 from rdsb.marginals.files.dataset import Dataset
+from rdsb.marginals.points import Empirical
+from rdsb.marginals.sites import Sites
 from rdsb.spec.marginals import SIDES
 from rdsb.spec.models import Spec
 
 
-def preview_variance(spec: Spec, datasets: dict[str, Dataset]) -> float:
-    """Within a few per cent of the run's: a sample of each file stands in for its smoothed law."""
-    manifold = build_manifold(spec.manifold)
+def preview_noise(spec: Spec, datasets: dict[str, Dataset]) -> Spec:
+    """The spec with its scaling and, within a few per cent of the run's, its volatility.
+
+    A sample of each file stands in for its smoothed law.
+    """
+    draft = Draft(spec)
 
     def rough(side: str) -> Marginal:
-        table, dataset = getattr(spec.marginals, side), datasets.get(side)
-        if dataset is not None:
-            table = table.model_copy(update={"smoothing": "none"})
-            rows = np.random.default_rng(0).permutation(dataset.train)[: 4 * DRAWS]
-            dataset = replace(dataset, train=rows)
-        return build_marginal(table, manifold, dataset, spec.seed)[0]
+        if (dataset := datasets.get(side)) is None:
+            return build_formula(draft.get(f"marginals.{side}"), manifold, scaling)
+        shares = dataset.weights / dataset.weights.sum()
+        rows = np.random.default_rng(0).choice(len(shares), 4 * DRAWS, p=shares)
+        return Empirical(manifold, Sites.merge(manifold, scaling.inward(dataset.points[rows])))
 
-    with runtime.precision(spec.precision):
-        return build_process(Draft(spec), Scales(*map(rough, SIDES))).clock.total
+    with runtime.precision("float64"):
+        manifold = build_manifold(spec.manifold)
+        scaling = choose_scaling(draft, manifold, datasets)
+        choose_noise(draft, Scales(*map(rough, SIDES)), scaling)
+    return draft.spec

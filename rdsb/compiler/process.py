@@ -3,35 +3,55 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import jax.numpy as jnp
 import numpy as np
 
 from rdsb.compiler.draft import Draft, rounded
-from rdsb.compiler.scales import Scales
+from rdsb.compiler.scales import LEAST, Scales
 from rdsb.errors import InputError
-from rdsb.sde.clock import Clock
+from rdsb.geometry.scaling import Scaling
+from rdsb.marginals.normal import WrappedNormal
+from rdsb.sde.clock import NARROW, Clock
 from rdsb.sde.process import Process
 from rdsb.sde.reference import Brownian, Langevin, OrnsteinUhlenbeck, Reference
 from rdsb.spec.marginals import NormalSpec, WrappedNormalSpec
 from rdsb.spec.models import TimeSpec, VolatilitySchedule
 
 LONGEST = 1e6  # stands for the finest length of a law that has no features
+ROUNDING = 0.02  # by which scales that a spec rounds to three digits may differ
 
 
-def build_process(draft: Draft, scales: Scales) -> Process:
-    reference = _reference(draft, scales)
-    draft.choose("time.volatility", lambda: _volatility(draft, scales, reference))
-    finest = draft.choose("time.finest", lambda: _finest(scales))
-    # Mean matching learns the reversal of the walk's own steps.
-    walks = draft.spec.ipf.method == "mean_matching" or draft.spec.ipf.loss == "transition"
-    solver = draft.default("time.solver", "walk" if walks else "midpoint")
-    refined = draft.default("time.grid", "refined") == "refined"
+def build_process(draft: Draft, scales: Scales, scaling: Scaling) -> Process:
+    """Lengths are in the user's units in the spec, and in the model's in the process."""
+    reference, length = choose_noise(draft, scales, scaling), scaling.length
+    finest = draft.choose("time.finest", lambda: _finest(scales, length))
+    extent = draft.choose("time.extent", lambda: _extent(scales, length))
+    if draft.spec.ipf.method == "mean_matching" or draft.spec.ipf.loss == "transition":
+        draft.default("time.solver", "walk", "this loss learns to reverse the walk's own steps")
+    solver = draft.default("time.solver", "midpoint", "second order, at one evaluation a step")
+    grid = draft.default("time.grid", "refined", "fine detail needs short steps")
     time = draft.spec.time
-    clock = Clock(time.horizon, _knots(time), tuple(finest), refined)
+    knots = tuple(knot / length**2 for knot in _knots(time))
+    clock = Clock(time.horizon, knots, (finest[0] / length, finest[1] / length), grid == "refined")
+    if not LEAST**2 <= clock.total <= LEAST**-2:
+        raise InputError(
+            f"time.volatility: the noise is {math.sqrt(clock.total):.3g} times the problem's unit "
+            'of length, which floating point cannot follow; check its units, or use "auto"'
+        )
+    zoom = draft.choose("network.zoom", lambda: _zoom(draft, scales, clock.total))
+    data, prior = (x / length if on else math.inf for x, on in zip(extent, zoom, strict=True))
+    clock, precision = replace(clock, extent=(data, prior)), draft.spec.precision
     return Process(
-        reference, clock, scales.data, scales.prior, time.steps, solver, draft.spec.precision
+        reference, clock, scales.data, scales.prior, time.steps, solver, precision, scaling
     )
+
+
+def choose_noise(draft: Draft, scales: Scales, scaling: Scaling) -> Reference:
+    reference = _reference(draft, scales, scaling)
+    draft.choose("time.volatility", lambda: _volatility(draft, scales, reference, scaling.length))
+    return reference
 
 
 def _knots(time: TimeSpec) -> tuple[float, ...]:
@@ -41,19 +61,36 @@ def _knots(time: TimeSpec) -> tuple[float, ...]:
     return (first, second) if time.volatility.kind == "linear" else (first, second, first)
 
 
-def _finest(scales: Scales) -> tuple[list[float], str]:
-    lengths = [rounded(min(max(law.finest, 1e-6), LONGEST)) for law in (scales.data, scales.prior)]
-    return lengths, "the length of each marginal's finest feature"
+def _finest(scales: Scales, unit: float) -> tuple[list[float], str]:
+    lengths = np.clip([scales.data.finest, scales.prior.finest], LEAST, LONGEST)
+    return [rounded(unit * x) for x in lengths], "the length of each marginal's finest feature"
 
 
-def _reference(draft: Draft, scales: Scales) -> Reference:
+def _extent(scales: Scales, unit: float) -> tuple[list[float], str]:
+    lengths = [rounded(unit * math.sqrt(scales.variances(end).max())) for end in (0, 1)]
+    return lengths, "each marginal's spread along its widest axis"
+
+
+def _zoom(draft: Draft, scales: Scales, total: float) -> tuple[list[bool], str]:
+    variances = [scales.variances(end) for end in (0, 1)]
+    travelled = np.maximum(*variances) + total / 4
+    unequal = travelled.max() > NARROW**2 * travelled.min()
+    zoom = [bool(unequal or NARROW**2 * each.min() < total) for each in variances]
+    if draft.spec.ipf.method in ("implicit", "mean_matching"):
+        zoom[1] = False  # IPF must start from the reference, not from a drift to the prior.
+    return zoom, f"it is on where an axis is {NARROW} times narrower than the noise or another axis"
+
+
+def _reference(draft: Draft, scales: Scales, scaling: Scaling) -> Reference:
     manifold, spec = scales.data.manifold, draft.spec
     if spec.ipf.method == "score_matching" and not manifold.compact:
-        draft.choose("reference.kind", lambda: _noising(draft, scales))
-    kind, table = draft.default("reference.kind", "brownian"), draft.spec.reference
+        draft.choose("reference.kind", lambda: _noising(draft, scales, scaling))
+    kind = draft.default("reference.kind", "brownian", "it assumes no dynamics")
     if kind == "ornstein_uhlenbeck":
+        table = draft.spec.reference
+        mean = scaling.inward(np.broadcast_to(table.mean, manifold.size))
         return OrnsteinUhlenbeck(
-            manifold, jnp.asarray(np.array(table.mean)), jnp.asarray(np.array(table.scale))
+            manifold, jnp.asarray(mean), jnp.asarray(np.array(table.scale / scaling.length))
         )
     if kind == "langevin":
         if not scales.prior.has_density:
@@ -64,16 +101,14 @@ def _reference(draft: Draft, scales: Scales) -> Reference:
     return Brownian(manifold)
 
 
-def _noising(draft: Draft, scales: Scales) -> tuple[str, str]:
+def _noising(draft: Draft, scales: Scales, scaling: Scaling) -> tuple[str, str]:
     """A reference that settles to the prior."""
-    spec, prior = draft.spec, draft.spec.marginals.prior
-    if (
-        spec.manifold.kind == "euclidean"
-        and isinstance(prior, NormalSpec | WrappedNormalSpec)
-        and not isinstance(prior.scale, list)
-    ):
-        draft.set("reference.mean", prior.mean)
-        draft.set("reference.scale", prior.scale)
+    spec, prior, law = draft.spec, draft.spec.marginals.prior, scales.prior
+    is_round = isinstance(law, WrappedNormal) and np.ptp(law.scale) < ROUNDING * law.scale.min()
+    if spec.manifold.kind == "euclidean" and is_round:
+        assert isinstance(prior, NormalSpec | WrappedNormalSpec)
+        draft.set("reference.mean", prior.mean, "the prior's mean")
+        draft.set("reference.scale", law.finest * scaling.length, "the prior's scale")
         return "ornstein_uhlenbeck", "it settles to the normal prior"
     if prior.kind == "file":
         raise InputError(
@@ -88,7 +123,9 @@ def _noising(draft: Draft, scales: Scales) -> tuple[str, str]:
     return "langevin", "it settles to the prior"
 
 
-def _volatility(draft: Draft, scales: Scales, reference: Reference) -> tuple[float, str]:
+def _volatility(
+    draft: Draft, scales: Scales, reference: Reference, unit: float
+) -> tuple[float, str]:
     manifold = reference.manifold
     per_axis = scales.prior_separation / manifold.dim
     if draft.spec.ipf.method != "score_matching":
@@ -104,4 +141,4 @@ def _volatility(draft: Draft, scales: Scales, reference: Reference) -> tuple[flo
         variance, why = 3.5 * per_axis, "enough noise to become uniform"
     else:
         variance, why = per_axis / 2, "the noise has the prior's variance"
-    return rounded(math.sqrt(variance / draft.spec.time.horizon)), why
+    return rounded(unit * math.sqrt(variance / draft.spec.time.horizon)), why

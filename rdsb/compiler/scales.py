@@ -1,4 +1,4 @@
-"""The sizes of a problem, measured on draws of its marginals."""
+"""The sizes of a problem in the model's coordinates, measured on draws of its marginals."""
 
 from __future__ import annotations
 
@@ -11,11 +11,14 @@ import numpy as np
 from jaxtyping import Array
 
 from rdsb.geometry.base import Manifold
+from rdsb.geometry.factors import Factors
 from rdsb.marginals.base import Marginal
 from rdsb.marginals.chunks import map_rows
 from rdsb.marginals.features import embed_rows
+from rdsb.marginals.sites import Sites, displacements
 
 DRAWS = 4096
+LEAST = 1e-12  # of a length
 
 
 @eqx.filter_jit
@@ -25,39 +28,61 @@ def _distances(manifold: Manifold, first: Array, second: Array) -> Array:
 
 @dataclass(eq=False)
 class Scales:
+    """`end` is 0 for the data and 1 for the prior."""
+
     data: Marginal
     prior: Marginal
 
     @cached_property
-    def _measured(self) -> tuple[np.ndarray, np.ndarray]:
-        """The features of both marginals, and the three mean squared distances below."""
+    def _draws(self) -> np.ndarray:
         keys = jax.random.split(jax.random.key(0))
-        data, prior = self.data.draw(keys[0], DRAWS), self.prior.draw(keys[1], DRAWS)
-        manifold, points = self.data.manifold, np.concatenate([data, prior, data])
+        return np.stack([self.data.draw(keys[0], DRAWS), self.prior.draw(keys[1], DRAWS)])
+
+    @cached_property
+    def _features(self) -> np.ndarray:
+        return embed_rows(self.data.manifold, np.concatenate(self._draws))
+
+    @cached_property
+    def _squares(self) -> np.ndarray:
+        """The three mean squared distances below."""
+        (data, prior), manifold = self._draws, self.data.manifold
+        points = np.concatenate([data, prior, data])
         partners = np.concatenate([prior, np.roll(prior, 1, axis=0), np.roll(data, 1, axis=0)])
         distances = map_rows(eqx.Partial(_distances, manifold), points, partners).astype(float)
-        squares = np.maximum((distances**2).reshape(3, DRAWS).mean(axis=1), 1e-12)
-        return embed_rows(manifold, points[: 2 * DRAWS]), squares
+        return np.maximum((distances**2).reshape(3, DRAWS).mean(axis=1), LEAST**2)
 
     @property
     def centre(self) -> np.ndarray:
-        return self._measured[0].mean(axis=0)
+        return self._features.mean(axis=0)
 
     @property
     def spread(self) -> float:
         """Of one feature, over both marginals."""
-        return max(float(np.sqrt(self._measured[0].var(axis=0).mean())), 1e-6)
+        return max(float(np.sqrt(self._features.var(axis=0).mean())), LEAST)
 
     @property
     def separation(self) -> float:
         """The mean squared distance between independent draws of the two marginals."""
-        return float(self._measured[1][0])
+        return float(self._squares[0])
 
     @property
     def prior_separation(self) -> float:
         """The same between two draws of the prior."""
-        return float(self._measured[1][1])
+        return float(self._squares[1])
 
     @property
     def data_separation(self) -> float:
-        return float(self._measured[1][2])
+        return float(self._squares[2])
+
+    def middle(self, end: int) -> np.ndarray:
+        ones, features = np.ones(DRAWS), np.split(self._features, 2)[end]
+        return Sites(self._draws[end], ones, ones, features).middle(self.data.manifold)
+
+    def variances(self, end: int, about: np.ndarray | None = None) -> np.ndarray:
+        """Of a marginal on each factor, per dimension: about a point, or else about itself."""
+        manifold, draws = self.data.manifold, self._draws[end]
+        others = np.roll(draws, 1, axis=0) if about is None else about
+        squares = (displacements(manifold, others, draws)[0].astype(float) ** 2).mean(axis=0)
+        factors = Factors.of(manifold)
+        variances = np.bincount(factors.of_tangent, squares) / factors.dims
+        return np.maximum(variances / (2 if about is None else 1), LEAST**2)

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 # What a failed check blames: the samples at an end, their match with its file, the paths between
-# the ends, or the density.
-Subject = Literal["data", "prior", "data file", "prior file", "paths", "density"]
+# the ends, the pairing of the ends, or the density.
+Subject = Literal["data", "prior", "data file", "prior file", "paths", "pairing", "density"]
 
 _TRAIN_LONGER = "raise ipf.steps, then time.steps and network.width"
 # The default noise length is a tenth to a half of the distance between the marginals' points.
@@ -69,6 +69,11 @@ def _fix(fault: Subject, method: str) -> str:
         return (
             "This method needs several iterations, yet gathers error with each: set ipf.iterations "
             'from the convergence figure, raise ipf.steps, or use ipf.method = "auto"'
+        )
+    if fault == "pairing":
+        return (
+            "The pairing of the ends has not settled: raise ipf.extra_iterations or ipf.steps, or "
+            "raise time.volatility"
         )
     if fault == "paths":
         return "The paths are not the bridge's: raise ipf.steps, then ipf.cells or ipf.iterations"

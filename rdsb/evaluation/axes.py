@@ -1,15 +1,12 @@
 """The parts of a manifold that have a unit of their own, and features that are free of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-import jax
 import numpy as np
 
 from rdsb.geometry.base import Manifold
-from rdsb.geometry.euclidean import Euclidean
-from rdsb.geometry.product import Product
-from rdsb.geometry.torus import Torus
+from rdsb.geometry.factors import Factors
 
 _MEASURED = 16_384  # points on which spreads are measured
 _TAIL = 0.01  # the share at each end of a feature that is drawn in first
@@ -23,23 +20,12 @@ class Axis(NamedTuple):
     dim: int
 
 
-def factors_of(manifold: Manifold) -> Iterator[Manifold]:
-    if isinstance(manifold, Product):
-        for factor in manifold.factors:
-            yield from factors_of(factor)
-    else:
-        yield manifold
-
-
 def axes_of(manifold: Manifold) -> list[Axis]:
-    axes, first = [], 0
-    for factor in factors_of(manifold):
-        point = jax.ShapeDtypeStruct((factor.size,), np.float32)
-        last = first + jax.eval_shape(factor.embed, point).size
-        count = factor.dim if isinstance(factor, Euclidean | Torus) else 1
-        axes += [Axis([*range(first + i, last, count)], factor.dim // count) for i in range(count)]
-        first = last
-    return axes
+    factors = Factors.of(manifold)
+    return [
+        Axis(np.flatnonzero(factors.of_feature == factor).tolist(), int(dim))
+        for factor, dim in enumerate(factors.dims)
+    ]
 
 
 class Standardiser:

@@ -19,6 +19,7 @@ from rdsb.evaluation.held_out import HeldOutJudge, LogDensity, subsample
 from rdsb.evaluation.rows import Resampled, resample
 from rdsb.evaluation.verdict import Errors, few_step_verdict, verdict
 from rdsb.ipf.exact import solve_exact
+from rdsb.ipf.pairing import pairing_error
 from rdsb.marginals.features import embed_rows
 from rdsb.sde.bridge import Bridge, Paths
 
@@ -76,6 +77,10 @@ class Evaluator:
                 metrics["exact"] = _figures(exact)
             else:
                 unchecked.append("the marginals between the ends, for want of an exact bridge")
+            if self._spec.ipf.method == "markovian":
+                key = jax.random.key(self._seeds["rows"])
+                pairing = {"pairing_error": Error(*pairing_error(bridge, key, self._samples))}
+                errors, metrics = errors | pairing, metrics | _figures(pairing)
             gap: Error | str | None = self.why_no_likelihood
             if not gap:
                 log_density = self._log_density(scored or bridge)
@@ -98,6 +103,8 @@ class Evaluator:
             return "the data are not a file"
         if len(dataset.validation) + len(dataset.test) == 0:
             return "no rows are held out"
+        if self._spec.marginals.data.train_on == "all":  # type: ignore[union-attr]
+            return "the model has learned the held-out rows too"
         return None if self._experiment.prior.has_density else "the prior has no density"
 
     @property
@@ -178,7 +185,9 @@ class Evaluator:
         dataset = self._experiment.datasets.get(side)
         if dataset is None:
             return self._draws[side][:_GALLERY_DRAWS]
-        rows, weights = dataset.train, dataset.weights[dataset.train]
+        is_split = getattr(self._spec.marginals, side).train_on == "split"
+        rows = dataset.train if is_split else np.arange(len(dataset.points))
+        weights = dataset.weights[rows]
         if np.ptp(weights) > 0:  # The picture shows the law that was learned.
             random = np.random.default_rng(self._seeds["rows"])
             rows = random.choice(rows, _GALLERY_DRAWS, p=weights / weights.sum())
@@ -188,8 +197,9 @@ class Evaluator:
         return self._experiment.process.clock.variance(sampled.times)
 
     def _embed(self, points: np.ndarray) -> np.ndarray:
+        process = self._experiment.process
         with jax.enable_x64():
-            return embed_rows(self._experiment.manifold, points)
+            return embed_rows(process.manifold, process.scaling.inward(points))
 
     def _log_density(self, bridge: Bridge) -> LogDensity:
         return partial(bridge.log_density, tolerance=self._spec.evaluation.tolerance)

@@ -11,10 +11,11 @@ import jax
 import numpy as np
 from scipy.special import logsumexp
 
-from rdsb.evaluation.axes import Standardiser, axes_of, factors_of
+from rdsb.evaluation.axes import Standardiser, axes_of
 from rdsb.evaluation.rows import locations, resample
 from rdsb.geometry.base import Manifold
 from rdsb.geometry.euclidean import Euclidean
+from rdsb.geometry.factors import parts_of
 from rdsb.marginals.features import embed_rows
 from rdsb.marginals.mixture import maximise_likelihood
 from rdsb.marginals.shells import Shells
@@ -113,7 +114,7 @@ def _by_factor(
 ) -> Iterator[tuple[Manifold, slice, np.ndarray]]:
     """Each factor, its place in a point, and its rows of `widths` [axes, kernels]."""
     first = 0
-    for factor in factors_of(manifold):
+    for factor in parts_of(manifold):
         own, widths = np.split(widths, [len(axes_of(factor))])
         limit = width_limit(factor) if factor.compact else np.inf
         yield factor, slice(first, first + factor.size), own.clip(max=limit)

@@ -35,6 +35,7 @@ CHECKS = (
     *_end_checks("data", "data file", "stray_share"),
     Check("marginal_error", "error against the exact bridge", "paths", headline=True),
     Check("cost_error", "cost error", "paths", headline=True),
+    Check("pairing_error", "pairing error", "pairing", headline=True),
     Check("likelihood_gap", "validation NLL above a kernel estimate's", "density"),
 )
 

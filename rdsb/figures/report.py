@@ -38,6 +38,7 @@ _ERRORS = (
     ("Error against the prior file's rows", "prior_file_error", "prior_file_noise_floor"),
     ("Error against the exact bridge", "exact.marginal_error", "exact.noise_floor"),
     ("Relative error of the transport cost", "exact.cost_error", "exact.cost_noise_floor"),
+    ("Error of the pairing of the ends", "pairing_error", "pairing_noise_floor"),
     ("Share of stray samples (0.01 is ideal)", "stray_share", "stray_noise_floor"),
     ("Share of stray samples at the prior", "prior_stray_share", "prior_stray_noise_floor"),
 )

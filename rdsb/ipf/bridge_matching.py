@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple, cast
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -15,6 +16,7 @@ from rdsb.sde.process import Process
 from rdsb.sde.reference import KernelReference
 
 NEAREST = 1e-3  # the lowest noise level that is trained; the target is infinite at 0
+LATEST = 0.02  # the share of the variance that the even draws leave to the others
 
 
 class Pairs(NamedTuple):
@@ -35,10 +37,11 @@ class BridgeMatching(Objective):
 
     reference: KernelReference
     pairs: Array
+    even: float = eqx.field(static=True, default=0.0)  # the share of draws that are even in time
 
     @classmethod
-    def of(cls, process: Process, pairs: Pairs) -> BridgeMatching:
-        return cls(cast(KernelReference, process.reference), pairs.stacked())
+    def of(cls, process: Process, pairs: Pairs, even: float = 0.0) -> BridgeMatching:
+        return cls(cast(KernelReference, process.reference), pairs.stacked(), even)
 
     def loss(
         self, model: Drift, key: PRNGKeyArray, index: Array, fraction: Array, sign: Array
@@ -46,8 +49,11 @@ class BridgeMatching(Objective):
         start, end = self.pairs[index % len(self.pairs)]
         levels = jax.lax.stop_gradient(model.levels)
         # The more octaves a law's detail spans, the more of the draws its low levels need.
-        level = fraction ** (1 + levels.span / 30)
+        level = jnp.minimum(fraction / (1 - self.even), 1) ** (1 + levels.span / 30)
         remaining = levels.remaining(NEAREST + (1 - NEAREST) * level)
+        if self.even:  # At low noise a path's end is decided early, where few levels lie.
+            evenly = levels.total * (1 - (1 - LATEST) * (1 - fraction) / self.even)
+            remaining = jnp.where(fraction > 1 - self.even, evenly, remaining)
         elapsed = jnp.maximum(levels.total - remaining, 0)
         point, weight = self.reference.bridge(key, start, end, elapsed, remaining, sign)
         drift, target = model(point, remaining), self.reference.pull(point, end, remaining)

@@ -21,10 +21,18 @@ from rdsb.ipf.cells import POINTS_PER_CELL, Cells
 from rdsb.ipf.scaling import refit, solve_plan
 from rdsb.marginals.base import Marginal
 from rdsb.sde.process import Process
-from rdsb.sde.reference import KernelReference
+from rdsb.sde.reference import KernelReference, Reference
 
 # Of a pool's mass. Where clusters barely exchange any, their sampling noise cannot be scaled away.
 MOST_MISPLACED = 0.01
+
+
+def log_kernels(
+    reference: Reference, starts: np.ndarray, ends: np.ndarray, variance: float
+) -> np.ndarray:
+    """From each start to each end, in float64."""
+    logs = _log_kernel(cast(KernelReference, reference), starts, ends, np.array(variance))
+    return np.asarray(logs, float)
 
 
 @eqx.filter_jit
@@ -60,11 +68,10 @@ class CellCoupling:
         data, prior = self.cells
         # Scatter within the cells loosens the coupling, so the kernel is tightened by as much.
         variance = self.process.clock.total * max(1 - self.blur, 0.5)
-        reference = cast(KernelReference, self.process.reference)
-        log_kernel = _log_kernel(reference, data.centres, prior.centres, np.array(variance))
+        log_kernel = log_kernels(self.process.reference, data.centres, prior.centres, variance)
         # A cell that this sample missed may hold a point of the next.
         rows, columns = ((c.sizes + 0.5) / (c.sizes + 0.5).sum() for c in self.cells)
-        plan, converged = solve_plan(np.asarray(log_kernel, float), rows, columns)
+        plan, converged = solve_plan(log_kernel, rows, columns)
         if not converged:
             raise _not_converged(self.process.clock.total)
         return plan

@@ -25,11 +25,13 @@ LAGGING = 0.28  # the largest share of a step's points that lag
 DETAILED = 100, 1000  # noise lengths per finest length, between which the lagging sets in
 
 
-def _lagging(steps: Steps, total: float, floor: float) -> np.ndarray:
+def _lagging(steps: Steps, ceiling: float, floor: float) -> np.ndarray:
     """Lagging also draws a smooth law together, so it is kept for fine detail and late steps."""
-    share = np.interp(np.log(total / floor) / 2, np.log(DETAILED), (0, LAGGING))
-    depths = np.log(total / np.maximum(steps.remaining[:-1], floor))
-    return share * (depths + 0.5) / (depths[-1] + 0.5)
+    share = np.interp(np.log(ceiling / floor) / 2, np.log(DETAILED), (0, LAGGING))
+    depths = np.log(ceiling / np.clip(steps.remaining[:-1], floor, ceiling))
+    lagging = share * (depths + 0.5) / (depths[-1] + 0.5)
+    lagging[1:][steps.remaining[:-2] > 1.01 * ceiling] = 0  # Nothing lags behind a leap.
+    return lagging
 
 
 class StepLikelihood(Objective):
@@ -43,11 +45,12 @@ class StepLikelihood(Objective):
     def of(
         cls, pool: BridgeMatching, clock: Clock, count: int, direction: Direction
     ) -> StepLikelihood:
-        steps, floor = clock.steps(count, direction), clock.floor(direction)
+        steps, floor = clock.steps(count, direction, learned=True), clock.floor(direction)
         edges = np.linspace(0, 1, count + 1)
         if clock.is_featureless(direction):  # Short steps are then all but plain noise.
             edges = 0.1 * edges + 0.9 * steps.elapsed / clock.total
-        return cls(pool.reference, pool.pairs, steps, edges, _lagging(steps, clock.total, floor))
+        lagging = _lagging(steps, clock.ceiling(direction), floor)
+        return cls(pool.reference, pool.pairs, steps, edges, lagging)
 
     def loss(
         self, model: Transition, key: PRNGKeyArray, index: Array, fraction: Array, sign: Array
@@ -63,7 +66,7 @@ class StepLikelihood(Objective):
         point, weight = bridge(
             first_key, start, end, elapsed[drawn], remaining[drawn], jnp.ones(())
         )
-        law = model(point, remaining[node], variances[node])
+        anchor, law = model(point, remaining[node], variances[node])
         spent = variances[node] + jnp.where(drawn < node, variances[drawn], 0)
         following, step_weight = bridge(second_key, point, end, spent, remaining[node + 1], sign)
-        return -weight * step_weight * law.log_density(manifold.log(point, following), manifold)
+        return -weight * step_weight * law.log_density(manifold.log(anchor, following), manifold)

@@ -121,14 +121,16 @@ class Loop(eqx.Module):
         (updates,), moments = build_optimizer(self.optimizer, self.weight_decay).update(
             [gradient], learner.moments, _parameters(learner.model)
         )
-        model = eqx.apply_updates(learner.model, jax.tree.map(lambda u: rate * u, updates))
+        # Weights may be float32 in a run of float64, and must stay so.
+        updates = jax.tree.map(lambda u, g: (rate * u).astype(g.dtype), updates, gradient)
+        model = eqx.apply_updates(learner.model, updates)
         # The average starts short, so that it soon forgets the initial weights.
         share = jnp.maximum(1 - self.ema, 9 / (10 + learner.count))
-        average = learner.average and jax.tree.map(
-            lambda old, new: old + share * (new - old) if eqx.is_inexact_array(new) else new,
-            learner.average,
-            model,
-        )
+
+        def blend(old: Any, new: Any) -> Any:
+            return old + share.astype(old.dtype) * (new - old) if eqx.is_inexact_array(new) else new
+
+        average = learner.average and jax.tree.map(blend, learner.average, model)
         return Learner(model, average, moments, learner.count + 1), loss
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-import math
 import threading
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from functools import partial
+from itertools import islice
 
 import jax
 import jax.numpy as jnp
@@ -13,12 +15,13 @@ from jaxtyping import Array, PRNGKeyArray
 
 from rdsb import runtime
 from rdsb.errors import NumericalError
-from rdsb.geometry.base import Manifold
+from rdsb.geometry.stretched import Stretched
 from rdsb.ipf.loop import STEPS_PER_CALL, Loop, Objective
 from rdsb.ipf.schedule import Descent
 from rdsb.marginals.autoregressive import Autoregressive, Axes
 from rdsb.marginals.folds import Fold
 from rdsb.marginals.learned import NETWORKS
+from rdsb.marginals.sites import Sites
 
 LOOP = Loop(batch=1024, optimizer="muon", weight_decay=0.02, ema=0.98)
 LEARNING_RATE = 8e-3
@@ -41,37 +44,46 @@ class AnyOrderLikelihood(Objective):
         return -model.log_conditionals(point, known).mean(where=~known)
 
 
-def fit_laws(manifold: Manifold, fold: Fold, seed: int) -> list[Autoregressive]:
-    axes, stopped = Axes.of(manifold, fold.kept), threading.Event()
+def fit_laws(
+    space: Stretched, fold: Fold, seed: int, whole: Sites | None = None
+) -> list[list[Autoregressive]]:
+    """The laws of the fold's kept sites and, if `whole` is given, those of all of these."""
+    stopped = threading.Event()
+
+    def fit(random: np.random.Generator) -> list[Autoregressive]:
+        held_out = fold.held_out.at_most(CHECKED_POINTS)
+        laws = list(_checkpoints(space, fold.kept, random, stopped))
+        scores = [held_out.weights @ law.log_densities(held_out.points) for law in laws]
+        if not np.isfinite(scores).any():
+            raise NumericalError(
+                "marginals: the density that smooths the file is not finite; set smoothing = "
+                '"jitter"'
+            )
+        best = int(np.nanargmax(scores))
+        # With nothing held out, the second fit stops where the first did best.
+        again = () if whole is None else _checkpoints(space, whole, random, stopped)
+        return [laws[best], *islice(again, best, best + 1)]
+
     randoms = np.random.default_rng([seed, *b"smoothing"]).spawn(NETWORKS)
     try:
-        return runtime.in_parallel(
-            *(partial(_fit, Autoregressive(manifold, axes, r), fold, r, stopped) for r in randoms)
-        )
+        fitted = runtime.in_parallel(*(partial(fit, random) for random in randoms))
     finally:
         stopped.set()  # After Ctrl-C, the threads would otherwise hold the process.
+    return [list(laws) for laws in zip(*fitted, strict=True)]
 
 
-def _fit(
-    law: Autoregressive, fold: Fold, random: np.random.Generator, stopped: threading.Event
-) -> Autoregressive:
-    """The law as it was at the check that scored the held-out points best."""
-    kept, held_out = fold.kept, fold.held_out.at_most(CHECKED_POINTS)
-    pool = random.choice(kept.points, (POOL, 2), p=kept.weights / kept.weights.sum())
+def _checkpoints(
+    space: Stretched, sites: Sites, random: np.random.Generator, stopped: threading.Event
+) -> Iterator[Autoregressive]:
+    """A law as it is after each stretch of its training."""
+    learner = LOOP.start(Autoregressive(space.base, Axes.of(space, sites), random))
+    pool = random.choice(sites.points, (POOL, 2), p=sites.weights / sites.weights.sum())
     objective, key = AnyOrderLikelihood(jnp.asarray(pool)), jax.random.key(random.integers(2**31))
-    steps = int(np.clip(STEPS_PER_POINT * len(kept), LEAST_STEPS, MOST_STEPS))
+    steps = int(np.clip(STEPS_PER_POINT * len(sites), LEAST_STEPS, MOST_STEPS))
     rates = Descent(steps, LEARNING_RATE, 0.0, True).rates(0, steps)
-    learner, best, best_score = LOOP.start(law), None, -math.inf
     for stretch in np.array_split(rates, CHECKS):
         for start in range(0, len(stretch), STEPS_PER_CALL):
             if stopped.is_set():
-                return law
+                raise CancelledError
             learner, _ = LOOP.fit(learner, objective, key, stretch[start : start + STEPS_PER_CALL])
-        score = held_out.weights @ learner.result.log_densities(held_out.points)
-        if score > best_score:
-            best, best_score = learner.result, score
-    if best is None:
-        raise NumericalError(
-            'marginals: the density that smooths the file is not finite; set smoothing = "jitter"'
-        )
-    return best
+        yield learner.result

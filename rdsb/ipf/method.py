@@ -33,29 +33,40 @@ class Method(abc.ABC):
     def objectives(self, block: Block, bridge: Bridge, key: PRNGKeyArray) -> list[Objective]:
         """One for each of the block's directions, on a fresh pool."""
 
-    def simulate(
-        self, bridge: Bridge, direction: Direction, key: PRNGKeyArray, steps: int, nodes: np.ndarray
-    ) -> np.ndarray:
-        count, solver = self.schedule.paths, self.process.solver
-        return np.concatenate(list(bridge.walk(direction, key, count, steps, nodes, solver)))
+    def has_settled(self, bridge: Bridge, key: PRNGKeyArray) -> bool:
+        """Whether extra iterations would gain nothing."""
+        return True
 
 
 class PairMethod(Method):
     """A method that regresses each drift on the reference's bridges between pairs of ends."""
 
     def objectives(self, block: Block, bridge: Bridge, key: PRNGKeyArray) -> list[Objective]:
-        return [BridgeMatching.of(self.process, pairs) for pairs in self.pairs(block, bridge, key)]
+        pools, even = self.pairs(block, bridge, key), self.schedule.even_times
+        return [BridgeMatching.of(self.process, pairs, even) for pairs in pools]
 
     def pairs(self, block: Block, bridge: Bridge, key: PRNGKeyArray) -> list[Pairs]:
         """The ends of paths for each of the block's directions, simulated the opposite way.
 
         The end that a direction must arrive at is then a true draw of its marginal.
         """
-        process = self.process
-        steps = min(process.steps, PAIR_STEPS) if process.solver == "midpoint" else process.steps
         pools = []
         for direction in block.directions:
             own_key = jax.random.fold_in(key, DIRECTIONS.index(direction))
-            paths = self.simulate(bridge, opposite(direction), own_key, steps, np.array([0, steps]))
+            paths = path_ends(bridge, opposite(direction), own_key, self.schedule.paths)
             pools.append(Pairs(paths[:, 1], paths[:, 0]))
         return pools
+
+
+def path_ends(
+    bridge: Bridge,
+    direction: Direction,
+    key: PRNGKeyArray,
+    count: int,
+    start: np.ndarray | None = None,
+) -> np.ndarray:
+    """[count, 2, size], in the order that they are walked and in the model's coordinates."""
+    solver = bridge.process.solver
+    steps = min(bridge.steps, PAIR_STEPS) if solver == "midpoint" else bridge.steps
+    chunks = bridge.walk(direction, key, count, steps, np.array([0, steps]), solver, start)
+    return np.concatenate(list(chunks))

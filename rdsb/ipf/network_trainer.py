@@ -19,10 +19,16 @@ from rdsb.ipf.few_step import StepLikelihood
 from rdsb.ipf.loop import STEPS_PER_CALL, Learner, Loop, Objective
 from rdsb.ipf.method import Method
 from rdsb.ipf.schedule import Block
-from rdsb.ipf.trainer import DRIFT, FEW_STEP, OnSteps, Trainer, Tree
+from rdsb.ipf.trainer import DRIFT, FEW_STEP, TWIN, OnSteps, Trainer, Tree
 from rdsb.networks.drift import Scaled
 from rdsb.sde.bridge import Bridge
 from rdsb.sde.clock import Direction
+
+SETTLED = "settled"  # beside the roles, in a state whose schedule has extra iterations
+
+
+def _settled(answer: bool) -> Tree:
+    return {SETTLED: {"forward": np.array(answer)}}
 
 
 class Job(NamedTuple):
@@ -60,22 +66,38 @@ class NetworkTrainer(Trainer):
     loops: dict[Direction, Loop]  # of the directions that are trained
     build_model: Callable[[str, Direction], Scaled]  # a fresh model for a role and a direction
     tolerance: float
+    twin_method: Callable[[], Method] | None = None
 
     def __post_init__(self) -> None:
         self.blocks = self.method.schedule.blocks(self.method.stages)
 
     def blank_weights(self) -> Tree:
-        roles = (DRIFT, FEW_STEP) if self.method.schedule.few_step_training else (DRIFT,)
+        wanted = {
+            DRIFT: 1,
+            FEW_STEP: self.method.schedule.few_step_training,
+            TWIN: self.twin_method,
+        }
+        roles = filter(wanted.get, wanted)
         return {role: {d: self.build_model(role, d) for d in self.loops} for role in roles}
 
     def continued(self, weights: Tree) -> Tree:
-        return {
+        state: Tree = {
             role: {d: self.loops[d].start(model) for d, model in models.items()}
             for role, models in weights.items()
         }
+        return state | (_settled(False) if self.method.schedule.extra_iterations else {})
 
     def weights(self, state: Tree) -> Tree:
-        return {role: {d: x.result for d, x in group.items()} for role, group in state.items()}
+        groups = {role: group for role, group in state.items() if role != SETTLED}
+        return {role: {d: x.result for d, x in group.items()} for role, group in groups.items()}
+
+    def has_settled(self, state: Tree) -> bool:
+        return SETTLED in state and bool(state[SETTLED]["forward"])
+
+    def twin(self, weights: Tree) -> Bridge | None:
+        if self.twin_method is None:
+            return None
+        return Bridge(self.twin_method().process, weights[TWIN], tolerance=self.tolerance)
 
     def bridge(self, weights: Tree) -> Bridge:
         transitions = weights.get(FEW_STEP, {})
@@ -83,9 +105,11 @@ class NetworkTrainer(Trainer):
         return Bridge(self.method.process, weights[DRIFT], transitions, few_steps, self.tolerance)
 
     def advance(self, state: Tree, index: int, on_steps: OnSteps) -> tuple[Tree, dict[str, float]]:
+        if self.has_settled(state):
+            return state, {}
         block = self.blocks[index]
         with runtime.precision(self.method.process.precision):
-            pool_key, *keys = jax.random.split(jax.random.fold_in(self.method.key, index + 1), 5)
+            pool_key, *keys = jax.random.split(jax.random.fold_in(self.method.key, index + 1), 8)
             jobs = self._jobs(state, index, pool_key)
             progress = Progress(on_steps, block.steps, sum(len(job.rates) for job in jobs))
             tasks = [
@@ -101,24 +125,31 @@ class NetworkTrainer(Trainer):
         state, losses = {role: dict(group) for role, group in state.items()}, {}
         for job, (learner, loss) in zip(jobs, fitted, strict=True):
             state[job.role][job.direction], losses[job.name] = learner, loss
+        planned = len(self.method.schedule.steps)
+        if SETTLED in state and block.ends_iteration and block.iteration >= planned:
+            with runtime.precision(self.method.process.precision):
+                bridge = self.bridge(self.weights(state))
+                state |= _settled(self.method.has_settled(bridge, keys[-1]))
         return state, losses
 
     def _jobs(self, state: Tree, index: int, key: PRNGKeyArray) -> list[Job]:
         """The longest first: the backward direction is the one that learns the data."""
         block, schedule = self.blocks[index], self.method.schedule
-        objectives = self.method.objectives(block, self.bridge(self.weights(state)), key)
-        few_step_rates, jobs = schedule.few_step_rates(block), []
-        for direction, objective in zip(block.directions, objectives, strict=True):
-            learner = state[DRIFT][direction]
-            if block.start == 0 and not schedule.warm_start:
-                learner = self.loops[direction].start(self.build_model(DRIFT, direction))
-            jobs.append(Job(DRIFT, direction, learner, objective, block.rates()))
-            if len(few_step_rates):
+        weights, jobs = self.weights(state), []
+        objectives = {DRIFT: self.method.objectives(block, self.bridge(weights), key)}
+        if self.twin_method and (twin := self.twin(weights)):
+            objectives[TWIN] = self.twin_method().objectives(block, twin, key)
+        for role, pools in objectives.items():
+            for direction, objective in zip(block.directions, pools, strict=True):
+                learner = state[role][direction]
+                if block.start == 0 and not schedule.warm_start:
+                    learner = self.loops[direction].start(self.build_model(role, direction))
+                jobs.append(Job(role, direction, learner, objective, block.rates()))
+        if len(rates := schedule.few_step_rates(block)):
+            for direction, objective in zip(block.directions, objectives[DRIFT], strict=True):
                 pool, clock = cast(BridgeMatching, objective), self.method.process.clock
                 likelihood = StepLikelihood.of(pool, clock, schedule.few_steps, direction)
-                jobs.append(
-                    Job(FEW_STEP, direction, state[FEW_STEP][direction], likelihood, few_step_rates)
-                )
+                jobs.append(Job(FEW_STEP, direction, state[FEW_STEP][direction], likelihood, rates))
         return sorted(jobs, key=lambda job: (job.direction, job.role))
 
     def _fit(
@@ -133,8 +164,8 @@ class NetworkTrainer(Trainer):
             if not np.isfinite(loss):
                 raise NumericalError(
                     f"the {job.name} loss is not finite in iteration {block.iteration}: training "
-                    f"has diverged. Lower ipf.learning_rate (now {rates.max():g}) or raise "
-                    "time.volatility"
+                    f"has diverged. {self.method.process.overflow_advice}Lower ipf.learning_rate "
+                    f"(now {rates.max():g}) or raise time.volatility"
                 )
             mean_loss += loss * len(rates) / len(job.rates)
             progress.add(len(rates))

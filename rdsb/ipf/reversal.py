@@ -48,6 +48,8 @@ class ReversalMethod(Method):
 
     def objectives(self, block: Block, bridge: Bridge, key: PRNGKeyArray) -> list[Objective]:
         simulated, count = opposite(*block.directions), self.process.steps
-        paths = self.simulate(bridge, simulated, key, count, np.arange(count + 1))[:, :-1]
+        nodes, solver = np.arange(count + 1), self.process.solver
+        chunks = bridge.walk(simulated, key, self.schedule.paths, count, nodes, solver)
+        paths = np.concatenate(list(chunks))[:, :-1]
         steps = self.process.clock.steps(count, simulated)
         return [self.reversal(bridge.total_drift(simulated), jnp.asarray(paths), steps)]

@@ -13,7 +13,7 @@ TINY = 1e-30  # keeps empty and unreachable cells finite
 
 
 def scale(
-    plan: np.ndarray, rows: np.ndarray, columns: np.ndarray
+    plan: np.ndarray, rows: np.ndarray, columns: np.ndarray, tolerance: float = TOLERANCE
 ) -> tuple[np.ndarray, np.ndarray, bool]:
     """Factors for the rows and columns of `plan` that give it these sums, and whether they do."""
     u, v = np.ones(len(rows)), np.ones(len(columns))
@@ -22,7 +22,7 @@ def scale(
         # Over-relaxation is much faster near the solution, and unsafe far from it.
         u *= _relaxed((rows + TINY) / (u * np.einsum("ij,j->i", plan, v) + TINY), iteration)
         arrived = v * np.einsum("ij,i->j", plan, u)
-        if np.abs(arrived - columns).sum() < TOLERANCE:
+        if np.abs(arrived - columns).sum() < tolerance:
             return u, v, True
         v *= _relaxed((columns + TINY) / (arrived + TINY), iteration)
     return u, v, False
@@ -45,7 +45,7 @@ def _relaxed(ratio: np.ndarray, iteration: int) -> np.ndarray:
 
 
 def solve_plan(
-    log_kernel: np.ndarray, rows: np.ndarray, columns: np.ndarray
+    log_kernel: np.ndarray, rows: np.ndarray, columns: np.ndarray, tolerance: float = TOLERANCE
 ) -> tuple[np.ndarray, bool]:
     """The entropic plan with these sums, and whether it converged.
 
@@ -59,7 +59,7 @@ def solve_plan(
     f, g = np.zeros(len(rows)), np.zeros(len(columns))
     for _ in range(ROUNDS):
         plan = np.exp(np.clip(sharpness * (centred + f[:, None] + g) + masses, -300, 100))
-        u, v, converged = scale(plan, rows, columns)
+        u, v, converged = scale(plan, rows, columns, tolerance)
         if converged and sharpness == 1:
             break
         f, g = f + np.log(u) / sharpness, g + np.log(v) / sharpness

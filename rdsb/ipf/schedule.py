@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
@@ -11,6 +12,7 @@ import numpy as np
 from rdsb.sde.clock import Direction
 
 WARM_UP = 40  # steps over which a fresh descent's learning rate rises
+EXTRA_STEPS, EXTRA_RATE = 0.4, 0.3  # of an extra iteration, as shares of the planned descent's
 Stages = tuple[tuple[Direction, ...], ...]  # the groups of drifts that are trained in turn
 
 
@@ -62,16 +64,21 @@ class Schedule:
     warm_start: bool
     few_steps: int
     few_step_training: int
+    even_times: float = 0.0  # the share of draws that are spread evenly in time
+    extra_iterations: int = 0  # at most; each is a descent of its own
 
     def blocks(self, stages: Stages) -> tuple[Block, ...]:
         # Where drifts take turns, each turn has a new target and must settle on it. Otherwise
         # the iterations are one long descent.
         restarts = len(stages) > 1 or not self.warm_start
         rates, blocks = (*self.learning_rates, 0.0), []
-        for i, steps in enumerate(self.steps):
-            descent = Descent(
-                steps, rates[i], 0.0 if restarts else rates[i + 1], restarts or i == 0
-            )
+        descents = [
+            Descent(steps, rates[i], 0.0 if restarts else rates[i + 1], restarts or i == 0)
+            for i, steps in enumerate(self.steps)
+        ]
+        extra = Descent(math.ceil(EXTRA_STEPS * sum(self.steps)), EXTRA_RATE * rates[0], 0.0, True)
+        for i, descent in enumerate(descents + [extra] * self.extra_iterations):
+            steps = descent.steps
             count = -(-steps // self.refresh)
             spans = list(pairwise(steps * k // count for k in range(count + 1)))
             blocks += [
@@ -93,7 +100,10 @@ class Schedule:
         return sum(self.steps[: block.iteration - 1]) + block.start
 
     def few_step_rates(self, block: Block) -> np.ndarray:
-        """The learned steps take one descent, spread evenly over the whole run."""
+        """The learned steps take one descent, spread evenly over the planned iterations."""
+        planned = sum(self.steps)
+        if self.few_step_training and block.iteration > len(self.steps):
+            return block.rates()
         descent = Descent(self.few_step_training, self.learning_rates[0], 0.0, True)
         edges = self.taken(block), self.taken(block) + block.steps
-        return descent.rates(*(edge * descent.steps // sum(self.steps) for edge in edges))
+        return descent.rates(*(edge * descent.steps // planned for edge in edges))

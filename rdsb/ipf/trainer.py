@@ -10,8 +10,9 @@ from rdsb.ipf.schedule import Block
 from rdsb.sde.bridge import Bridge
 from rdsb.sde.clock import Direction
 
-DRIFT, FEW_STEP = "drift", "few_step"
-Tree = dict[str, dict[Direction, Any]]  # by role (DRIFT or FEW_STEP), then by direction
+# The roles of networks. A twin is a drift that learns the training split alone.
+DRIFT, FEW_STEP, TWIN = "drift", "few_step", "twin"
+Tree = dict[str, dict[Direction, Any]]  # by role, then by direction
 OnSteps = Callable[[int], None]
 
 
@@ -38,6 +39,14 @@ class Trainer(abc.ABC):
 
     @abc.abstractmethod
     def bridge(self, weights: Tree) -> Bridge: ...
+
+    def twin(self, weights: Tree) -> Bridge | None:
+        """A model that has not seen the held-out rows, if `bridge` has and there is one."""
+        return None
+
+    def has_settled(self, state: Tree) -> bool:
+        """Whether the blocks that remain would leave this state as it is."""
+        return False
 
     def initial_state(self) -> Tree:
         return self.continued(self.blank_weights())

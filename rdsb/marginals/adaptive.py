@@ -4,6 +4,7 @@ A kernel's share is a softmax, over the site's kernels, of a bias for its scale 
 linear function of the surroundings at that scale. Every site keeps its own weight.
 """
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -11,14 +12,15 @@ import numpy as np
 from scipy import optimize, sparse
 
 from rdsb.geometry.base import Manifold
+from rdsb.marginals.bandwidths import contracted, factor_variances, variance_budget
 from rdsb.marginals.folds import Fold
-from rdsb.marginals.kernels import kernel_terms
-from rdsb.marginals.points import BACKGROUND_SHARE, Smoothed, background
+from rdsb.marginals.kernels import Kernels, kernel_terms
+from rdsb.marginals.points import BACKGROUND_SHARE, background
 from rdsb.marginals.sites import Sites
 from rdsb.marginals.surroundings import FEATURES, STRETCH, Surroundings, survey
-from rdsb.marginals.widths import ladder, narrowest_width, width_limit
+from rdsb.marginals.widths import ladder, narrowest_width, rounded, width_limit
 
-SCALE_RATIO = 2.0
+SCALE_RATIO, MOST_SCALES = 2.0, 30
 NEIGHBOURS = 32
 # Terms below this share of the largest one at their point are left out of the fit.
 NEGLIGIBLE_TERM = 1e-4
@@ -27,6 +29,9 @@ BIAS_PRECISION, SLOPE_PRECISION = 0.05, 1.0
 # Nats that a halving of all widths must gain, since a network has to learn the result.
 NARROWNESS_COST = 0.01
 OPTIMISER_STEPS = 40
+WIDEST = 16  # widths of the background, which already reaches the most isolated points
+# Nats that the whole budget of added variance costs, tried in turn until the fit keeps to it.
+VARIANCE_PRICES = 0, *(0.01 * 2.5 ** np.arange(10))
 
 
 class Rule(NamedTuple):
@@ -35,6 +40,7 @@ class Rule(NamedTuple):
     floor: float
     biases: np.ndarray  # [scales, 2]
     slopes: np.ndarray  # [FEATURES, 2]
+    added_variance: float = 0.0  # that the kernels add along an axis, and that is made up for
 
     @property
     def scales(self) -> np.ndarray:
@@ -49,16 +55,21 @@ class Rule(NamedTuple):
         odds *= surroundings.allowed
         return odds / odds.sum(axis=1, keepdims=True)
 
-    def apply(self, manifold: Manifold, sites: Sites) -> Smoothed:
+    def apply(self, manifold: Manifold, sites: Sites) -> Kernels:
+        if self.added_variance:
+            sites = contracted(manifold, sites, self.added_variance)
         surroundings = survey(manifold, sites, self.scales)
         shares = self.shares(surroundings).astype(float)
-        return Smoothed(manifold, sites, surroundings.shapes, shares)
+        return Kernels(manifold, sites, surroundings.shapes, shares)
 
 
 class Trial:
     """One fold, ready to score rules: its held-out densities are linear in the shares."""
 
-    def __init__(self, manifold: Manifold, fold: Fold, scales: np.ndarray):
+    def __init__(
+        self, manifold: Manifold, fold: Fold, scales: np.ndarray, wide: float | None = None
+    ):
+        """`wide` is the width of the background."""
         self.surroundings = survey(manifold, fold.kept, scales)
         self.weights = fold.held_out.weights
         shapes, points = self.surroundings.shapes, fold.held_out.points
@@ -74,32 +85,57 @@ class Trial:
             blocks.append(sparse.csr_array(entries, (len(terms.values), profiles * kernels)))
             log_units.append(terms.log_unit)
         self.terms = sparse.vstack(blocks, format="csr")
-        log_background = background(manifold, fold.kept).log_densities(points)
+        log_background = background(manifold, fold.kept, wide).log_densities(points)
         log_odds = log_background - np.concatenate(log_units) + np.log(BACKGROUND_SHARE)
         self.background = np.exp(log_odds.clip(-30, 30))
 
         mass = np.bincount(shapes.profiles, fold.kept.weights, profiles) / fold.kept.weights.sum()
         octaves = np.log2(scales[-1] / shapes.across)
         self.costs = (NARROWNESS_COST * self.weights.sum() * np.outer(mass, octaves)).astype("f")
+        squares = shapes.along**2 + (manifold.dim - 1) * shapes.across**2
+        self.variances = np.outer(mass, squares / manifold.dim).astype("f")
 
-    def loss(self, rule: Rule) -> tuple[float, np.ndarray]:
-        """The weighted held-out NLL up to a constant, and its gradient in (biases, slopes)."""
+    def added_variance(self, rule: Rule) -> float:
+        """Along one axis."""
+        return float(np.sum(self.variances * rule.shares(self.surroundings), dtype=float))
+
+    def loss(self, rule: Rule, price: float = 0.0) -> tuple[float, np.ndarray]:
+        """The weighted held-out NLL up to a constant, and its gradient in (biases, slopes).
+
+        `price` is in nats for a unit of added variance.
+        """
         shares = rule.shares(self.surroundings)
+        costs = self.costs + np.float32(price * self.weights.sum()) * self.variances
         densities = self.terms @ shares.ravel() + self.background
-        value = np.sum(self.costs * shares, dtype=float) - self.weights @ np.log(densities)
+        value = np.sum(costs * shares, dtype=float) - self.weights @ np.log(densities)
 
         pull = self.terms.T @ (self.weights / densities).astype(np.float32)
-        by_log_share = shares * (self.costs - pull.reshape(shares.shape))
+        by_log_share = shares * (costs - pull.reshape(shares.shape))
         by_logit = by_log_share - shares * by_log_share.sum(axis=1, keepdims=True)
         by_slope = self.surroundings.features.reshape(-1, FEATURES).T @ by_logit.reshape(-1, 2)
         return value, np.concatenate([by_logit.sum(axis=0, dtype=float), by_slope.ravel()])
 
 
-def fit_rule(manifold: Manifold, sites: Sites, folds: Iterable[Fold]) -> Rule:
-    """The rule with the best penalised likelihood on the held-out parts of `folds`."""
+def fit_rule(
+    manifold: Manifold,
+    sites: Sites,
+    folds: Iterable[Fold],
+    least: float = 0.0,
+    wide: float | None = None,
+) -> Rule:
+    """The rule with the best penalised likelihood on the held-out parts of `folds`.
+
+    No kernel is narrower than `least`, and `wide` is the width of the background.
+    """
     floor = narrowest_width(manifold, sites)
-    scales = ladder(floor, min(width_limit(manifold) / STRETCH, sites.spread()), SCALE_RATIO)
-    trials = [Trial(manifold, fold, scales) for fold in folds]
+    # Far clusters and outliers make the extent a poor guide to the detail.
+    floor = min(floor, sites.spacing() / 4 or floor)
+    floor = rounded(max(floor, least, sites.spread() / SCALE_RATIO ** (MOST_SCALES - 1)))
+    budget = variance_budget(manifold, sites)
+    narrowest_spread = math.sqrt(factor_variances(manifold, sites)[0].min())
+    widest = min(width_limit(manifold) / STRETCH, sites.spread(), narrowest_spread)
+    scales = ladder(floor, widest if wide is None else min(widest, WIDEST * wide), SCALE_RATIO)
+    trials = [Trial(manifold, fold, scales, wide) for fold in folds]
     precisions = np.repeat([BIAS_PRECISION, SLOPE_PRECISION], [2 * len(scales), 2 * FEATURES])
 
     def as_rule(parameters: np.ndarray) -> Rule:
@@ -112,12 +148,19 @@ def fit_rule(manifold: Manifold, sites: Sites, folds: Iterable[Fold]) -> Rule:
     weights = np.concatenate([trial.weights for trial in trials])
     effective_count = weights.sum() ** 2 / np.sum(weights**2)
 
-    def objective(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        values, gradients = zip(*(trial.loss(as_rule(parameters)) for trial in trials), strict=True)
+    def objective(parameters: np.ndarray, price: float) -> tuple[float, np.ndarray]:
+        rule = as_rule(parameters)
+        values, gradients = zip(*(trial.loss(rule, price) for trial in trials), strict=True)
         shrinkage = precisions * parameters / effective_count
         value = sum(values) / weights.sum() + shrinkage @ parameters / 2
         return value, sum(gradients) / weights.sum() + shrinkage
 
     options = {"maxiter": OPTIMISER_STEPS, "maxcor": 30}
-    best = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
-    return as_rule(best.x.round(3))
+    best = start
+    for price in VARIANCE_PRICES:
+        best = optimize.minimize(
+            objective, best, (price / budget,), jac=True, method="L-BFGS-B", options=options
+        ).x
+        if (added := trials[0].added_variance(as_rule(best))) <= budget:
+            break
+    return as_rule(best.round(3))._replace(added_variance=rounded(added))

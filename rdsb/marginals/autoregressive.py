@@ -17,6 +17,7 @@ from jaxtyping import Array
 
 from rdsb.geometry.base import Manifold
 from rdsb.geometry.numerics import TWO_PI, signed_angle
+from rdsb.geometry.stretched import Stretched
 from rdsb.marginals.base import Point, Scalar, Transformed, Words
 from rdsb.marginals.chunks import map_rows
 from rdsb.marginals.sites import Sites
@@ -37,15 +38,16 @@ class Axes(NamedTuple):
     floor: np.ndarray  # the least scale of a component
 
     @classmethod
-    def of(cls, manifold: Manifold, sites: Sites) -> Axes:
+    def of(cls, space: Stretched, sites: Sites) -> Axes:
         def mean(values: np.ndarray) -> np.ndarray:
             return np.average(values, axis=0, weights=sites.weights)
 
-        is_angle, points, floor = manifold.circles, sites.points, narrowest_width(manifold, sites)
+        is_angle, points = space.base.circles, sites.points
+        floor = narrowest_width(space, sites) * space.units
         direction = mean(np.exp(1j * points))
         variance = np.where(is_angle, 1 - abs(direction) ** 2, mean((points - mean(points)) ** 2))
         centre = np.where(is_angle, np.angle(direction), mean(points))
-        return cls(is_angle, centre, np.sqrt(variance.clip(min=floor**2)), np.array(floor / 2))
+        return cls(is_angle, centre, np.sqrt(variance.clip(min=floor**2)), floor / 2)
 
 
 class Logistics(NamedTuple):
@@ -77,7 +79,7 @@ class Autoregressive(Transformed):
         features = jnp.stack([1.4 * first, 1.4 * second, jnp.ones_like(first)], axis=1)
         outputs = self.network(jnp.where(known[:, None], features, 0))
         logits, means, log_scales = outputs.swapaxes(0, 1)
-        scales = floor + unit[:, None] * jnp.exp(jnp.minimum(log_scales, 2))
+        scales = floor.reshape(-1, 1) + unit[:, None] * jnp.exp(jnp.minimum(log_scales, 2))
         return Logistics(
             jax.nn.log_softmax(logits),
             centre[:, None] + unit[:, None] * means,

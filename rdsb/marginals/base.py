@@ -48,6 +48,20 @@ class Marginal(eqx.Module):
         per_axis = sites.spread() / math.sqrt(self.manifold.dim)
         return max(min(sites.spacing(), per_axis), narrowest_width(self.manifold, sites))
 
+    @property
+    def sample_size(self) -> float:
+        """How many distinct points the law was estimated from; infinite for an exact one."""
+        return math.inf
+
+    @property
+    def copied_share(self) -> float:
+        """The share of the mass that lies about single points, which a network could memorise."""
+        return 0.0
+
+    def describe(self) -> str:
+        """One line for a run's report."""
+        return type(self).__name__
+
     def draw(self, key: PRNGKeyArray, count: int) -> np.ndarray:
         """`count` independent points. With one key, a smaller count gives the first of them."""
         return self.generate(np.random.default_rng(np.asarray(jax.random.key_data(key))), count)

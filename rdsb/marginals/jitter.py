@@ -9,8 +9,7 @@ import math
 import numpy as np
 
 from rdsb.geometry.base import Manifold
-from rdsb.marginals.kernels import Shapes
-from rdsb.marginals.points import Smoothed
+from rdsb.marginals.kernels import Kernels, Shapes
 from rdsb.marginals.sites import SPACING_SITES, Sites, tree_of
 from rdsb.marginals.widths import narrowest_width, width_limit
 
@@ -22,7 +21,7 @@ MOST_VARIANCE = 0.02  # that the jitter may add, as a share of the data's
 MOST_PAIRS = 4e8  # of points whose distance is taken: a tree is no help in many dimensions
 
 
-def jittered(manifold: Manifold, sites: Sites) -> Smoothed:
+def jittered(manifold: Manifold, sites: Sites) -> Kernels:
     references = sites.at_most(min(SPACING_SITES, int(MOST_PAIRS / len(sites)))).embedded
     rank = min(NEIGHBOUR + 1, len(references))
     steps = SHARE_OF_GAP * tree_of(references).query(sites.embedded, k=[rank], workers=-1)[0][:, 0]
@@ -38,4 +37,4 @@ def jittered(manifold: Manifold, sites: Sites) -> Smoothed:
     shares[profiles[:, None], profiles[:, None] + 2 * np.arange(len(TAIL))] = TAIL
     widths = np.minimum(own.min() * 2 ** (np.arange(shares.shape[1]) / 2), width_limit(manifold))
     axes = np.zeros((*shares.shape, manifold.tangent_size), np.float32)
-    return Smoothed(manifold, sites, Shapes(widths, widths, axes, rungs), shares)
+    return Kernels(manifold, sites, Shapes(widths, widths, axes, rungs), shares)

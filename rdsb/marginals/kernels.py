@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from rdsb.geometry.base import Manifold
+from rdsb.geometry.stretched import Stretched
 from rdsb.marginals.base import Point, Scalar, Transformed, Words
 from rdsb.marginals.features import embed_rows
 from rdsb.marginals.shells import Shells
@@ -51,8 +52,12 @@ class Terms(NamedTuple):
 
 
 class Kernels(Transformed):
-    """Pick a site by its weight, a kernel by the site's `shares`, and step by exp."""
+    """Pick a site by its weight, a kernel by the site's `shares`, and step by exp.
 
+    The kernels are round or elongated in `space`, which may stretch the law's own manifold.
+    """
+
+    space: Stretched
     points: np.ndarray
     weights: np.ndarray
     shapes: Shapes
@@ -61,11 +66,26 @@ class Kernels(Transformed):
     choice: AliasTable
 
     def __init__(self, manifold: Manifold, sites: Sites, shapes: Shapes, shares: np.ndarray):
-        self.manifold, self.shapes, self.shares = manifold, shapes, shares
+        self.space = Stretched.of(manifold)
+        self.manifold, self.shapes, self.shares = self.space.base, shapes, shares
         self.points = sites.points
         self.weights = sites.weights / sites.weights.sum()
         self.thresholds = np.cumsum(shares, axis=1)
         self.choice = AliasTable(self.weights)
+
+    @classmethod
+    def of_width(cls, manifold: Manifold, sites: Sites, width: float) -> "Kernels":
+        """One round kernel for every point."""
+        shapes = Shapes.round(manifold, sites, np.array([width]))
+        return cls(manifold, sites, shapes, np.ones((1, 1)))
+
+    @property
+    def sample_size(self) -> float:
+        return len(self.points)
+
+    @property
+    def copied_share(self) -> float:
+        return 1.0
 
     @property
     def word_count(self) -> int:
@@ -82,23 +102,23 @@ class Kernels(Transformed):
         noise = self.manifold.project(centre, standard_normal(words[3:]))
         axis = shapes.axes[profile, kernel].astype(noise.dtype)
         stretch = (shapes.along - shapes.across)[kernel] * jnp.sum(noise * axis)
-        return self.manifold.exp(centre, shapes.across[kernel] * noise + stretch * axis)
+        return self.space.exp(centre, shapes.across[kernel] * noise + stretch * axis)
 
     def log_density(self, x: Point) -> Scalar:
         shapes = jax.tree.map(jnp.asarray, self.shapes)
-        vectors = jax.vmap(self.manifold.log, (0, None))(jnp.asarray(self.points), x)
-        log_jacobians = jax.vmap(self.manifold.log_exp_jacobian)(vectors)
+        vectors = jax.vmap(self.space.log, (0, None))(jnp.asarray(self.points), x)
+        log_jacobians = jax.vmap(self.space.log_exp_jacobian)(vectors)
         axes = shapes.axes[shapes.profiles].astype(vectors.dtype)
         terms = _log_kernels(jnp, self.manifold.dim, shapes, axes, vectors, log_jacobians)
         masses = jnp.asarray(self.weights)[:, None] * jnp.asarray(self.shares)[shapes.profiles]
-        return jax.nn.logsumexp(terms + jnp.log(masses))
+        return jax.nn.logsumexp(terms + jnp.log(masses)) - self.space.log_ratio
 
     def log_densities(self, points: np.ndarray) -> np.ndarray:
         """Near sites are summed exactly and far ones sampled, which bounds the time."""
-        sites = Sites.distinct(self.manifold, self.points, self.weights)
+        sites = Sites.distinct(self.space, self.points, self.weights)
         shares = self.shares.astype(np.float32)
         chunks = [np.empty(0)]
-        for terms in kernel_terms(self.manifold, sites, self.shapes, points, NEIGHBOURS):
+        for terms in kernel_terms(self.space, sites, self.shapes, points, NEIGHBOURS):
             total = np.einsum("qpk,qpk->q", terms.values, shares[terms.profiles])
             chunks.append(np.log(total) + terms.log_unit)
         return np.concatenate(chunks)
@@ -112,9 +132,13 @@ class Kernels(Transformed):
         widths, shares = self.shapes.across, self.mean_shares()
         return float(np.quantile(widths, level, weights=shares, method="inverted_cdf"))
 
+    def thinnest(self, level: float) -> float:
+        """`width_quantile` as a length on the manifold, along the factor where it is shortest."""
+        return self.width_quantile(level) * float(self.space.units.min())
+
     @property
     def finest(self) -> float:
-        return self.width_quantile(NEGLIGIBLE_SHARE)
+        return self.thinnest(NEGLIGIBLE_SHARE)
 
 
 def kernel_terms(
@@ -123,6 +147,7 @@ def kernel_terms(
     """The terms of the density at `points`, a block of points at a time."""
     shells = Shells(sites.embedded, sites.weights, neighbours)
     log_weights = np.log(sites.weights / sites.weights.sum())
+    log_ratio = float(Stretched.of(manifold).log_ratio)
     embedded = embed_rows(manifold, points)
     for start in range(0, len(points), QUERIES_AT_ONCE):
         block = slice(start, start + QUERIES_AT_ONCE)
@@ -135,7 +160,7 @@ def kernel_terms(
         log_unit = logs.max(axis=(1, 2))
         logs -= log_unit[:, None, None]
         # Terms this small add nothing, and subnormal numbers are slow.
-        yield Terms(profiles, np.exp(logs.clip(min=-50)), log_unit.astype(float))
+        yield Terms(profiles, np.exp(logs.clip(min=-50)), log_unit.astype(float) - log_ratio)
 
 
 def _log_kernels(

@@ -58,6 +58,14 @@ class Mixture(Marginal):
         return all(law.has_density for law in self.components)
 
     @property
+    def sample_size(self) -> float:
+        return self.components[0].sample_size  # An estimate lists its main part first.
+
+    @property
+    def copied_share(self) -> float:
+        return float(self.weights @ [law.copied_share for law in self.components])
+
+    @property
     def finest(self) -> float:
         return min(law.finest for law in self.components)
 

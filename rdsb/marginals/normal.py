@@ -1,12 +1,14 @@
-"""Normal laws: wrapped onto any manifold, or in flat space with a scale for each axis."""
+"""The normal law, wrapped onto any manifold."""
 
-import math
-from collections.abc import Sequence
-
+import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array
 
 from rdsb.geometry.base import Manifold
+from rdsb.geometry.euclidean import Euclidean
+from rdsb.geometry.product import Product
+from rdsb.geometry.torus import Torus
 from rdsb.marginals.base import Point, Scalar, Transformed, Words
 from rdsb.marginals.tables import standard_normal
 
@@ -17,10 +19,11 @@ class WrappedNormal(Transformed):
     mean: np.ndarray
     scale: np.ndarray
 
-    def __init__(self, manifold: Manifold, mean: np.ndarray, scale: float):
+    def __init__(self, manifold: Manifold, mean: np.ndarray, scale: float | np.ndarray):
+        """`scale` is one number, or one for each axis of a tangent, equal on a curved factor."""
         self.manifold = manifold
         self.mean = np.asarray(mean, float)
-        self.scale = np.asarray(scale, float)
+        self.scale = np.broadcast_to(scale, manifold.tangent_size).astype(float)
 
     @property
     def word_count(self) -> int:
@@ -32,22 +35,17 @@ class WrappedNormal(Transformed):
         return self.manifold.exp(mean, jnp.asarray(self.scale) * noise)
 
     def log_density(self, x: Point) -> Scalar:
-        return self.manifold.wrapped_log_density(jnp.asarray(self.mean), jnp.asarray(self.scale), x)
+        return _log_density(self.manifold, jnp.asarray(self.mean), jnp.asarray(self.scale), x)
 
     @property
     def finest(self) -> float:
         return float(np.min(self.scale))
 
 
-class Normal(WrappedNormal):
-    """Independent normal coordinates in flat space; `scale` is one number, or one for each axis."""
-
-    def __init__(self, manifold: Manifold, mean: np.ndarray, scale: float | Sequence[float]):
-        self.manifold = manifold
-        self.mean = np.asarray(mean, float)
-        self.scale = np.broadcast_to(scale, self.mean.shape).astype(float)
-
-    def log_density(self, x: Point) -> Scalar:
-        scale = jnp.asarray(self.scale)
-        standard = (x - jnp.asarray(self.mean)) / scale
-        return -jnp.sum(standard**2 / 2 + jnp.log(scale) + math.log(2 * math.pi) / 2)
+def _log_density(manifold: Manifold, mean: Point, scale: Array, x: Point) -> Scalar:
+    if isinstance(manifold, Product):
+        terms = [_log_density(m, mean[p], scale[t], x[p]) for m, p, t in manifold.parts]
+        return jnp.stack(terms).sum()
+    if type(manifold) is Euclidean:
+        return jax.scipy.stats.norm.logpdf(x, mean, scale).sum()
+    return manifold.wrapped_log_density(mean, scale if type(manifold) is Torus else scale[0], x)

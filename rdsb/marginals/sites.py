@@ -65,17 +65,29 @@ class Sites:
         centre = np.average(self.embedded, axis=0, weights=self.weights)
         return np.linalg.norm(self.embedded - centre, axis=1)
 
+    def middle(self, manifold: Manifold) -> np.ndarray:
+        """About the Fréchet mean: one step towards it from the most central site."""
+        start = self.points[np.argmin(self.offsets())]
+        vectors = displacements(manifold, start, self.points)[0]
+        return moved(manifold, start, np.average(vectors, 0, self.weights)[None])[0]
+
     def spread(self) -> float:
         """The root mean square of `offsets`."""
         return math.sqrt(np.average(self.offsets() ** 2, weights=self.weights))
 
-    def spacing(self) -> float:
-        """The median distance from a site to the next one; 0 for a single site."""
-        if len(self) < 2:
-            return 0.0
+    def take(self, index: np.ndarray) -> Self:
+        parts = self.points, self.weights, self.rows, self.embedded
+        return type(self)(*(part[index] for part in parts))
+
+    def gaps(self, rank: int = 1, probes: int = SPACING_PROBES) -> np.ndarray:
+        """The distances from some sites to their `rank`-th neighbour, or the last that there is."""
         order = np.random.default_rng(0).permutation(len(self))
         embedded = self.embedded[order[:SPACING_SITES]]
-        return float(np.median(tree_of(embedded).query(embedded[:SPACING_PROBES], k=[2])[0]))
+        return tree_of(embedded).query(embedded[:probes], k=[min(rank + 1, len(embedded))])[0][:, 0]
+
+    def spacing(self, rank: int = 1) -> float:
+        """The median of `gaps`; 0 for a single site."""
+        return float(np.median(self.gaps(rank)))
 
 
 def tree_of(embedded: np.ndarray) -> KDTree:
@@ -102,3 +114,13 @@ def displacements(
 def _displacements(manifold: Manifold, starts: Array, ends: Array) -> Array:
     vectors = jax.vmap(manifold.log)(starts, ends)
     return jnp.column_stack([vectors, jax.vmap(manifold.log_exp_jacobian)(vectors)])
+
+
+def moved(manifold: Manifold, start: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """`exp(start, vector)` for each vector."""
+    return map_rows(eqx.Partial(_moved, manifold, start), vectors)
+
+
+@eqx.filter_jit
+def _moved(manifold: Manifold, start: Array, vectors: Array) -> Array:
+    return jax.vmap(manifold.exp, (None, 0))(start, vectors)

@@ -9,7 +9,9 @@ import jax
 from jaxtyping import Array
 
 from rdsb.geometry.base import Manifold
+from rdsb.geometry.scaling import Scaling
 from rdsb.networks.base import Levels, Network
+from rdsb.networks.zoom import Zoom
 
 
 class Field(Protocol):
@@ -25,6 +27,7 @@ class Scaled(eqx.Module):
     network: Network
     levels: Levels
     speed: Array  # the distance between the marginals, per unit variance
+    zoom: Zoom | None = None
 
     def gain(self, remaining: Array) -> Array:
         """The usual size of the drift."""
@@ -38,4 +41,17 @@ class Drift(Scaled):
     """What a direction adds to the drift of the reference process."""
 
     def __call__(self, point: Array, remaining: Array) -> Array:
-        return self.gain(remaining) * self.manifold.project(point, self.output(point, remaining))
+        drift = self.gain(remaining) * self.manifold.project(point, self.output(point, remaining))
+        return drift if self.zoom is None else drift + self.zoom.pull(point, remaining)
+
+
+class UserDrift(eqx.Module):
+    """A drift of the model's coordinates, for points, variances and tangents in the user's."""
+
+    drift: Field
+    scaling: Scaling = eqx.field(static=True)
+
+    def __call__(self, point: Array, remaining: Array) -> Array:
+        scaling, square = self.scaling, self.scaling.length**2
+        drift = self.drift(scaling.inward(point), remaining / square)
+        return drift * (scaling.units[scaling.factors.of_tangent] / square)

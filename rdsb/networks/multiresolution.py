@@ -29,11 +29,18 @@ class MultiresolutionFeatures(eqx.Module):
     rows: tuple[int, ...] = eqx.field(static=True)  # of each lattice, from the finest
 
     def __init__(
-        self, finest: float, coarsest: float, dim: int, most_rows: int, random: np.random.Generator
+        self,
+        finest: float,
+        coarsest: float,
+        dim: int,
+        most_rows: int,
+        random: np.random.Generator,
+        widest: float = np.inf,
     ):
+        """The noise runs from `coarsest` to `finest`; above `widest` it needs no lattice."""
         octaves = np.log2(coarsest / finest)
         self.finest, self.octaves, self.one = map(jnp.asarray, np.array([finest, octaves, 1]))
-        lattices = range(int(octaves) + 1)
+        lattices = range(int(min(octaves, np.log2(2 * widest / finest))) + 1)
         self.rows = tuple(
             min(most_rows, COARSEST_ROWS * 2 ** (dim * k)) for k in reversed(lattices)
         )
@@ -60,7 +67,8 @@ class MultiresolutionFeatures(eqx.Module):
         hashes, weights = _simplex([x * per_cell + 0.37 * lattice for x in position], vertex)
         row = first + (hashes * jnp.maximum(rows - 1, 0) / one).astype(jnp.int32)
         values = self.table.at[row].get(mode="promise_in_bounds", wrap_negative_indices=False)
-        parts = ((GAIN * weights * fade / one)[:, None] * values).reshape(-1, self.size)
+        shares = (GAIN * weights * fade / one).astype(values.dtype)
+        parts = (shares[:, None] * values).reshape(-1, self.size)
         return parts.sum(axis=0)
 
 

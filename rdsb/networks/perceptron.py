@@ -9,7 +9,9 @@ import numpy as np
 from jaxtyping import Array
 
 from rdsb.geometry.base import Manifold
+from rdsb.networks.base import Levels
 from rdsb.networks.multiresolution import MultiresolutionFeatures
+from rdsb.networks.zoom import Zoom
 
 # Waves in the noise level. The slowest is not periodic on [0, 1], so the ends are told apart.
 _ORDERS = np.arange(8)
@@ -32,7 +34,7 @@ class Dense(eqx.Module):
 
     def __call__(self, features: Array) -> Array:
         # In this order XLA's fast CPU kernels serve the weight's gradient too.
-        return jnp.einsum("i,oi->o", features, self.weight) + self.bias
+        return jnp.einsum("i,oi->o", features.astype(self.weight.dtype), self.weight) + self.bias
 
 
 class FourierFeatures(eqx.Module):
@@ -78,6 +80,18 @@ class Bypass(eqx.Module):
         return self.gate(time) * self.linear(position)
 
 
+class Zoomed(eqx.Module):
+    """A zoom's view of a point, at the size of the offsets that it replaces."""
+
+    zoom: Zoom
+    levels: Levels
+    spread: Array
+
+    def __call__(self, point: Array, level: Array) -> Array:
+        levels, spread = jax.lax.stop_gradient((self.levels, self.spread))
+        return spread * self.zoom.view(point, levels.blur(levels.remaining(level)))
+
+
 class Perceptron(eqx.Module):
     """SiLU layers on Fourier features and, if given, lattice features."""
 
@@ -89,6 +103,7 @@ class Perceptron(eqx.Module):
     layers: tuple[Dense, ...]
     head: Dense
     bypass: Bypass | None
+    zoomed: Zoomed | None
 
     def __init__(
         self,
@@ -103,23 +118,63 @@ class Perceptron(eqx.Module):
         frequencies: int,
         bandwidth: float,
         grid: MultiresolutionFeatures | None = None,
+        zoomed: Zoomed | None = None,
     ):
+        self.zoomed, size = zoomed, len(centre)
+        if zoomed is not None:
+            size = len(eqx.filter_eval_shape(zoomed, zoomed.zoom.centre, zoomed.spread))
         self.manifold, self.centre, self.grid = manifold, jnp.asarray(centre), grid
-        self.fourier = FourierFeatures(len(centre), spread, frequencies, bandwidth, random)
+        self.fourier = FourierFeatures(size, spread, frequencies, bandwidth, random)
         self.grid_layer = None if grid is None else Dense(grid.size, width, random, 1.0)
         inputs = [len(self.fourier.phases)] + [width] * (depth - 1)
         self.layers = tuple(Dense(count, width, random, 1.4) for count in inputs)
         self.head = Dense(width, outputs, random, 0.01)
-        self.bypass = None if manifold.compact else Bypass(len(centre), outputs, random)
+        self.bypass = None if manifold.compact else Bypass(size, outputs, random)
+
+    def in_float32(self) -> Perceptron:
+        """With its weights in float32. What it makes of a point keeps that point's precision."""
+
+        def weights(net: Perceptron) -> list[Array]:
+            table = net.grid and net.grid.table
+            return jax.tree.leaves((table, net.grid_layer, net.layers, net.head, net.bypass))
+
+        return eqx.tree_at(weights, self, replace_fn=lambda weight: weight.astype("float32"))
 
     def __call__(self, point: Array, level: Array) -> Array:
+        output, position, time = self.parts(point, level)
+        if self.bypass is not None:
+            output += self.bypass(position, time)
+        return output.astype(position.dtype)
+
+    def parts(self, point: Array, level: Array) -> tuple[Array, Array, Array]:
+        """The output of the layers, and the two inputs of the bypass."""
         offset = self.manifold.embed(point) - jax.lax.stop_gradient(self.centre)
-        features = self.fourier(offset, level)
+        seen = offset if self.zoomed is None else self.zoomed(point, level)
+        features = self.fourier(seen, level)
         hidden = self.layers[0](features)
         if self.grid is not None and self.grid_layer is not None:
             hidden += self.grid_layer(self.grid(offset, level))
         for layer in (*self.layers[1:], self.head):
             hidden = layer(jax.nn.silu(hidden))
-        if self.bypass is not None:
-            hidden += self.bypass(features[: len(offset)], features[-len(_ORDERS) :])
-        return hidden
+        return hidden, features[: len(seen)], features[-len(_ORDERS) :]
+
+
+class PotentialGradient(eqx.Module):
+    """The gradient of a perceptron's summed outputs, in which its bypass is a quadratic form.
+
+    A bridge's drift is a gradient. A free field can also turn the ends about one another, which
+    keeps both marginals, and which Markovian fitting undoes only as fast as the noise is large.
+    """
+
+    perceptron: Perceptron
+    spread: Array
+
+    def __call__(self, point: Array, level: Array) -> Array:
+        def potential(x: Array) -> Array:
+            output, position, time = self.perceptron.parts(x, level)
+            if (bypass := self.perceptron.bypass) is not None:
+                output += bypass(position, time) * bypass.linear(position) / 2
+            return output.sum().astype(x.dtype)
+
+        gradient = self.perceptron.manifold.gradient(potential, point)
+        return jax.lax.stop_gradient(self.spread) * gradient

@@ -14,19 +14,20 @@ from rdsb.networks.drift import Scaled
 
 
 class StepLaw(NamedTuple):
-    """One row for each component, whose covariance is scale² I + stretch stretchᵀ."""
+    """One row for each component, whose covariance is scale² diag(shares) + stretch stretchᵀ."""
 
     logits: Array
     log_scales: Array
     means: Array
     stretches: Array
+    shares: Array | float = 1.0
 
     def log_density(self, step: Array, manifold: Manifold) -> Array:
         """Up to a constant, at a tangent vector.
 
         On circles it counts every winding, by Jensen's bound, which is exact without a stretch.
         """
-        variances = jnp.exp(2 * self.log_scales)[:, None]
+        variances = jnp.exp(2 * self.log_scales)[:, None] * self.shares
         gap = step - self.means
         plain = gap, jnp.zeros_like(gap), -(gap**2) / variances / 2
         gap, spread, exponents = plain
@@ -47,7 +48,7 @@ class StepLaw(NamedTuple):
         steps = (
             self.means
             + self.stretches * normals[1]
-            + jnp.exp(self.log_scales)[:, None] * normals[2:]
+            + jnp.exp(self.log_scales)[:, None] * jnp.sqrt(self.shares) * normals[2:]
         )
         return jnp.where((jnp.arange(len(steps)) == pick)[:, None], steps, 0).sum(0)
 
@@ -59,14 +60,19 @@ class Transition(Scaled):
     def outputs(tangent_size: int, components: int) -> int:
         return components * (2 + 2 * tangent_size)
 
-    def __call__(self, point: Array, remaining: Array, variance: Array) -> StepLaw:
+    def __call__(self, point: Array, remaining: Array, variance: Array) -> tuple[Array, StepLaw]:
+        """The point in whose tangent space the step is taken, and its law there."""
         size = self.manifold.tangent_size
         output = self.output(point, remaining).reshape(-1, 2 + 2 * size)
         project = jax.vmap(self.manifold.project, (None, 0))
-        length = jnp.sqrt(variance)
-        return StepLaw(
+        anchor, shares = point, jnp.ones(1)
+        if self.zoom is not None:
+            anchor, shares = self.zoom.step(point, remaining, variance)
+        length, gain = jnp.sqrt(variance), self.gain(remaining) * jnp.sqrt(shares)
+        return anchor, StepLaw(
             logits=output[:, -1],
             log_scales=jnp.log(length) + 4 * jnp.tanh(output[:, -2] / 4) - 0.2,
-            means=variance * self.gain(remaining) * project(point, output[:, :size]),
-            stretches=length * project(point, output[:, size : 2 * size]),
+            means=variance * gain * project(anchor, output[:, :size]),
+            stretches=length * jnp.sqrt(shares) * project(anchor, output[:, size : 2 * size]),
+            shares=shares,
         )

@@ -12,7 +12,7 @@ from rdsb.marginals.files.dataset import Dataset
 from rdsb.runs.atomic import plain
 from rdsb.runs.request import Request, as_spec
 from rdsb.spec.load import spec_table
-from rdsb.spec.models import Spec
+from rdsb.spec.models import Spec, TimeSpec, VolatilitySchedule
 
 
 def check(spec: Spec | str | Path, overrides: Sequence[str] = ()) -> dict[str, Any]:
@@ -25,7 +25,8 @@ def check(spec: Spec | str | Path, overrides: Sequence[str] = ()) -> dict[str, A
         side: {"kind": "file", **datasets[side].summary()} if side in datasets else table
         for side, table in document["marginals"].items()
     }
-    variance = _total_variance(spec, datasets)
+    resolved = _with_noise(spec, datasets)
+    variance, axes = _total_variance(resolved.time), resolved.scaling.axes
     units, factor = _length_unit(spec, datasets)
     return plain(
         {
@@ -37,26 +38,31 @@ def check(spec: Spec | str | Path, overrides: Sequence[str] = ()) -> dict[str, A
                 "total_variance": variance,
                 "length": math.sqrt(variance) * factor,
                 "units": units,
+                "axes": 1.0 if axes == "auto" else axes,
             },
         }
     )
 
 
-def _total_variance(spec: Spec, datasets: dict[str, Dataset]) -> float:
-    volatility = spec.time.volatility
+def _with_noise(spec: Spec, datasets: dict[str, Dataset]) -> Spec:
+    """The spec with its volatility, and the axes of that, resolved."""
     if spec.ipf.method == "exact":  # Only the compiler knows whether a grid resolves the problem.
         runtime.configure()
         from rdsb.compiler.experiment import compile_spec
 
-        return compile_spec(spec, datasets).process.clock.total
-    if isinstance(volatility, str):
+        return compile_spec(spec, datasets).spec
+    if spec.time.volatility == "auto":
         runtime.configure()
-        from rdsb.compiler.preview import preview_variance
+        from rdsb.compiler.preview import preview_noise
 
-        return preview_variance(spec, datasets)
-    if isinstance(volatility, int | float):
-        return volatility**2 * spec.time.horizon
-    return fmean(volatility.squared) * spec.time.horizon
+        return preview_noise(spec, datasets)
+    return spec
+
+
+def _total_variance(time: TimeSpec) -> float:
+    if isinstance(time.volatility, VolatilitySchedule):
+        return fmean(time.volatility.squared) * time.horizon
+    return float(time.volatility) ** 2 * time.horizon
 
 
 def _length_unit(spec: Spec, datasets: dict[str, Dataset]) -> tuple[str, float]:

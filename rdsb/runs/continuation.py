@@ -9,7 +9,7 @@ from rdsb.runs.checkpoint import History
 from rdsb.runs.inputs import with_files_of
 from rdsb.runs.request import Request, changed_keys
 from rdsb.runs.run import Run
-from rdsb.spec.models import Spec
+from rdsb.spec.models import SCHEDULES, Spec
 
 if TYPE_CHECKING:
     from rdsb.compiler.experiment import Experiment
@@ -30,10 +30,14 @@ def continued_spec(request: Request, parent: Run) -> Spec:
             f'ipf.method: {parent.path} was trained by "{before.method}", and can only be '
             "continued by it. Set that method, or train a new run."
         )
-    schedule = {
-        key: _stretched(getattr(before, key), iterations) if value == "auto" else value
-        for key, value in asked
-    }
+    schedule = {key: getattr(before, key) if value == "auto" else value for key, value in asked}
+    for key in SCHEDULES:
+        if getattr(asked, key) == "auto":
+            schedule[key] = _stretched(schedule[key], iterations)
+    for key in ("forward_shares", "backward_shares"):  # A value that is now given is used whole.
+        if getattr(asked, key) == "auto":
+            pairs = zip((asked.batch, asked.learning_rate), schedule[key], strict=True)
+            schedule[key] = [share if value == "auto" else 1.0 for value, share in pairs]
     own = {"title": request.spec.title, "evaluation": request.spec.evaluation}
     spec = parent.spec.model_copy(update={"ipf": before.model_copy(update=schedule), **own})
     return with_files_of(spec, request.spec)
@@ -50,7 +54,8 @@ def continued_start(experiment: Experiment, parent: Run) -> tuple[Any, History]:
         )
     saved = parent.read_weights()
     state = trainer.continued(saved.like(trainer.blank_weights()))
-    return state, History(blocks=first, iterations=saved.notes["iterations"])
+    # The new iterations take the numbers of any extra ones that the parent ran.
+    return state, History(blocks=first, iterations=saved.notes["iterations"][:done])
 
 
 def _require_same_problem(request: Request, parent: Run) -> None:

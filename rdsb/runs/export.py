@@ -14,7 +14,8 @@ from rdsb.errors import InputError
 from rdsb.runs.atomic import replacing
 from rdsb.runs.folder import RunFolder
 from rdsb.runs.inputs import is_input, local_files
-from rdsb.runs.run import Origin, Run, choose_origin, count_paths
+from rdsb.runs.run import Run, count_paths
+from rdsb.sde.origin import Origin, choose_origin
 from rdsb.spec.marginals import SIDES
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def write_samples(
     times, chunks = run.bridge.stream(
         count, origin=origin, start=points, steps=steps, frames=frames, seed=seed, solver=solver
     )
-    manifold, dtype = run.experiment.manifold, np.dtype(run.spec.precision)
+    manifold, dtype = run.experiment.manifold, run.bridge.dtype
     if as_table:
         _require_disk(out, count, manifold.dim * _CSV_BYTES_PER_NUMBER)
         _write_arrivals(run, out, chunks, origin, table)

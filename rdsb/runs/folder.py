@@ -20,8 +20,9 @@ from rdsb.runs.manifest import KIND, Manifest
 from rdsb.runs.migration import FORMAT, require_known_format, upgraded_manifest, with_legacy_values
 from rdsb.runs.request import Request
 from rdsb.runs.scratch import PARTIAL
+from rdsb.spec.base import Table
 from rdsb.spec.identity import addressless, training_hash
-from rdsb.spec.load import dump_spec, load_table, spec_table
+from rdsb.spec.load import load_table, spec_table
 from rdsb.spec.models import EvaluationSpec, Spec
 from rdsb.spec.reading import read_toml
 
@@ -148,9 +149,14 @@ class RunFolder:
         table = with_legacy_values(table) if manifest.has_old_keys else table
         return load_table(table, self.spec, overrides)
 
-    def write_spec(self, spec: Spec, digests: dict[str, str]) -> None:
-        remember_places(spec, digests)
-        write_bytes(self.spec, dump_spec(as_stored_in(self.path, spec, digests)).encode())
+    def write_spec(self, spec: Spec, manifest: Manifest) -> None:
+        remember_places(spec, manifest.digests)
+        self._write_table(spec_table(as_stored_in(self.path, spec, manifest.digests)), manifest)
+
+    def _write_table(self, table: Table, manifest: Manifest) -> None:
+        reasons = [f"#   {key}: {reason}\n" for key, reason in manifest.choices.items()]
+        heading = ["\n# These keys were chosen automatically:\n"] if reasons else []
+        write_bytes(self.spec, "".join([tomli_w.dumps(table), *heading, *reasons]).encode())
 
     def is_measured_as(self, request: Request) -> bool:
         """Whether the manifest and spec.toml both have the request's `[evaluation]`."""
@@ -167,8 +173,7 @@ class RunFolder:
                 self.metrics.unlink(missing_ok=True)
         given = {**manifest.given, "evaluation": request.table["evaluation"]}
         self.write_manifest(replace(manifest, given=given, evaluation=evaluation))
-        table = read_toml(self.spec) | {"evaluation": evaluation}
-        write_bytes(self.spec, tomli_w.dumps(table).encode())
+        self._write_table(read_toml(self.spec) | {"evaluation": evaluation}, manifest)
 
     def measures_alike(self, resolved: EvaluationSpec) -> bool:
         """Whether it would give the metrics that the folder's own `[evaluation]` gives."""

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rdsb.errors import InputError
+from rdsb.spec import limits
 from rdsb.spec.base import Table, value_at
 from rdsb.spec.identity import hash_table, training_hash
 from rdsb.spec.load import spec_table
-from rdsb.spec.marginals import SIDES
+from rdsb.spec.marginals import SIDES, WrappedNormalSpec
 from rdsb.spec.models import EvaluationSpec, Spec
 
 FORMAT = 3
@@ -39,8 +40,29 @@ class NewDefault(NamedTuple):
     """What format 2 wrote out for a spec that left the key unsaid."""
 
 
-NEW_KEYS: list[NewKey] = []
-NEW_DEFAULTS: list[NewDefault] = []
+def _former_prior(spec: Spec) -> Table:
+    return spec_table(WrappedNormalSpec(mean=spec.manifold.origin or []))
+
+
+_SCALING = {"origin": 0, "axes": 1, "length": 1}
+_KERNELS = {"axes": 1, "heavy": 1, "background": "wide"}
+NEW_KEYS = [
+    NewKey("scaling", dict.fromkeys(_SCALING, "auto"), _SCALING),
+    NewKey("FILE.kernels", dict.fromkeys(_KERNELS, "auto"), _KERNELS),
+    NewKey("FILE.train_on", "auto", "split"),
+    NewKey("time.extent", "auto", [limits.LARGEST] * 2),
+    NewKey("network.precision", "auto", "auto"),
+    NewKey("network.zoom", "auto", [False, False]),
+    NewKey("network.potential", "auto", False),
+    NewKey("ipf.even_times", "auto", 0),
+    NewKey("ipf.extra_iterations", "auto", 0),
+    NewKey("ipf.forward_shares", "auto", [1, 1]),
+    NewKey("ipf.backward_shares", "auto", [1, 1]),
+]
+NEW_DEFAULTS = [
+    NewDefault("precision", "auto", lambda spec: "float32"),
+    NewDefault("marginals.prior", {"kind": "auto"}, _former_prior),
+]
 
 
 def require_known_format(path: Path, version: int) -> None:
@@ -84,6 +106,11 @@ def upgraded_manifest(document: Table, stored: Table) -> Table:
         upgraded["resolved_identity"] = training_hash(stored)
         upgraded["evaluation"] = _completed(stored["evaluation"])
     return {"evaluation": given["evaluation"], **document, **upgraded}
+
+
+def few_steps_pass(metrics: Table) -> bool:
+    """Whether the learned steps passed their check. Before format 3, only the verdict said so."""
+    return metrics.get("few_step", {}).get("ok", "is less exact" not in metrics["verdict"]["text"])
 
 
 def _completed(evaluation: Table) -> Table:

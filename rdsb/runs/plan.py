@@ -222,7 +222,6 @@ def _validate(job: Job) -> None:
     runtime.configure()
     require_memory_to_evaluate(job.request.spec)
     if not job.folder.spec.exists():
-        from rdsb.compiler.datasets import load_datasets
-        from rdsb.compiler.experiment import assemble
+        from rdsb.compiler.experiment import compile_spec
 
-        assemble(job.request.spec, load_datasets(job.request.spec))
+        compile_spec(job.request.spec, learn=False)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +15,9 @@ from rdsb import runtime
 from rdsb.errors import InputError
 from rdsb.runs.damage import reading
 from rdsb.runs.folder import RunFolder
+from rdsb.runs.migration import few_steps_pass
 from rdsb.runs.tensors import Tensors, load_tensors
+from rdsb.sde.origin import Origin
 
 if TYPE_CHECKING:
     from rdsb.compiler.experiment import Experiment
@@ -22,8 +25,6 @@ if TYPE_CHECKING:
     from rdsb.marginals.files.dataset import Dataset
     from rdsb.sde.bridge import Bridge, Paths
     from rdsb.sde.process import SolverName
-
-Origin = Literal["prior", "data"]
 
 DEFAULT_FRAMES = 5
 
@@ -72,7 +73,9 @@ class Run:
     def bridge(self) -> Bridge:
         saved, trainer = self.read_weights(), self.experiment.trainer
         with self.experiment.context():
-            return trainer.bridge(saved.like(trainer.blank_weights()))
+            bridge = trainer.bridge(saved.like(trainer.blank_weights()))
+        measured = self.folder.metrics.exists()
+        return replace(bridge, few_steps_pass=not measured or few_steps_pass(self.metrics))
 
     def verify(self) -> None:
         """Raise if the weights or the metrics are damaged."""
@@ -106,7 +109,7 @@ class Run:
         points = None if start is None else np.asarray(start, dtype=np.float64)
         return self.bridge.sample(
             count_paths(count, points),
-            origin=choose_origin(origin, start is not None),
+            origin=origin,
             start=points,
             steps=steps,
             frames=self.default_frames(steps) if frames is None else frames,
@@ -135,17 +138,6 @@ class Run:
 def load_run(path: str | Path, device: str | None = None) -> Run:
     """Open a run folder. `device` is where its model will run."""
     return Run(path, device)
-
-
-def choose_origin(origin: Origin | None, has_start: bool) -> Origin:
-    """Nothing in a user's points tells which end they belong to, and a guess runs them backward."""
-    if origin is None and has_start:
-        raise InputError(
-            "--start needs --from, the end that its points belong to: `--from data` carries them "
-            "forward to the prior, and `--from prior` carries them back to the data. In Python, "
-            'give origin="data" or origin="prior" with start.'
-        )
-    return origin or "prior"
 
 
 def count_paths(count: int | None, start: np.ndarray | None) -> int:

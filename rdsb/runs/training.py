@@ -167,6 +167,8 @@ class Training:
             on_primary(self._set_up)
             with self._reporter.steps(sum(steps[:first]), sum(steps)) as advance:
                 for index in range(first, len(steps)):
+                    if trainer.has_settled(self._state):
+                        break
                     self._train_block(index, advance)
             on_primary(self._save_weights)
 
@@ -207,7 +209,7 @@ class Training:
             folder.write_datasets(experiment.datasets)
             if self._parent is not None:  # From here on it resumes without its parent.
                 save_checkpoint(folder, self._state, self._history)
-            folder.write_spec(experiment.spec, manifest.digests)
+            folder.write_spec(experiment.spec, manifest)
         self._reporter.choices(manifest.choices, spec_table(experiment.spec))
 
     def _new_manifest(self, environment: dict[str, Any]) -> Manifest:
@@ -250,8 +252,9 @@ class Training:
     def _evaluate_iteration(self, iteration: int) -> None:
         trainer, history = self._experiment.trainer, self._history
         with history.timing("monitoring"):
-            bridge = trainer.bridge(trainer.weights(self._state))
-            metrics = self._evaluator.iteration(bridge, iteration)
+            weights = trainer.weights(self._state)
+            bridge, twin = trainer.bridge(weights), trainer.twin(weights)
+            metrics = self._evaluator.iteration(bridge, iteration, twin)
         history.iterations.append({"iteration": iteration, "loss": history.losses, **metrics})
         history.losses = {}
         self._reporter.iteration(history.iterations[-1])
@@ -296,7 +299,7 @@ class Training:
             weights = saved.like(
                 trainer.blank_weights() if self._state is None else trainer.weights(self._state)
             )
-            final, gallery = self._evaluator.final(trainer.bridge(weights))
+            final, gallery = self._evaluator.final(trainer.bridge(weights), trainer.twin(weights))
         # Until here, a run that was finished has lost nothing.
         for outdated in (folder.report, folder.metrics):
             outdated.unlink(missing_ok=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -13,10 +13,11 @@ from jaxtyping import PRNGKeyArray
 
 from rdsb import runtime
 from rdsb.errors import InputError, NumericalError
-from rdsb.networks.drift import Field
+from rdsb.networks.drift import Field, UserDrift
 from rdsb.networks.transition import Transition
 from rdsb.sde.clock import Direction, frame_nodes
 from rdsb.sde.likelihood import Flow, carry_to_prior
+from rdsb.sde.origin import Origin, choose_origin
 from rdsb.sde.process import Process, SolverName
 from rdsb.sde.simulate import simulate
 from rdsb.sde.terms import TotalDrift
@@ -33,30 +34,51 @@ class Paths(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Bridge:
-    """A direction with no drift of its own follows the reference."""
+    """A direction with no drift of its own follows the reference.
+
+    Points are in the user's coordinates, except in `fields`, `total_drift` and `walk`.
+    """
 
     process: Process
-    drifts: Mapping[Direction, Field]
+    fields: Mapping[Direction, Field]
     transitions: Mapping[Direction, Transition] = field(default_factory=dict)
     few_steps: int | None = None
     tolerance: float = 1e-3
+    few_steps_pass: bool = True  # if not, a request for that many steps gets the full number
 
     @property
     def steps(self) -> int:
         return self.process.steps
 
+    @property
+    def dtype(self) -> np.dtype:
+        """Of sampled points. A far origin would round a float32 away."""
+        return np.dtype(self.process.precision if self.process.scaling.is_identity else float)
+
+    @property
+    def drifts(self) -> Mapping[Direction, Field]:
+        if self.process.scaling.is_identity:
+            return self.fields
+        return {d: UserDrift(drift, self.process.scaling) for d, drift in self.fields.items()}
+
+    def steps_for(self, asked: int | None, solver: SolverName | None = None) -> int:
+        """How many steps a request takes."""
+        falls_back = asked == self.few_steps and solver is None and not self.few_steps_pass
+        return self.steps if asked is None or falls_back else asked
+
     def total_drift(self, direction: Direction) -> TotalDrift:
-        return TotalDrift(self.process.reference, self.drifts.get(direction))
+        return TotalDrift(self.process.reference, self.fields.get(direction))
 
     def sample(self, count: int, *, frames: int = 2, **options: Any) -> Paths:
         """What `stream` gives, in one array."""
         shape = (count, frames, self.process.manifold.size)
-        dtype = np.dtype(self.process.precision)
+        dtype = self.dtype
         times, chunks = self.stream(count, frames=frames, **options)
         runtime.require_memory(
             np.prod(shape, dtype=float) * dtype.itemsize,
             f"a sample of {count:,} paths with {frames} frames",
             "ask for fewer, or write them to a file with `rdsb sample`",
+            devices=0,
         )
         paths, filled = np.empty(shape, dtype), 0
         for chunk in chunks:
@@ -68,7 +90,7 @@ class Bridge:
         self,
         count: int,
         *,
-        origin: Literal["prior", "data"] = "prior",
+        origin: Origin | None = None,
         start: np.ndarray | None = None,
         steps: int | None = None,
         frames: int = 2,
@@ -79,16 +101,18 @@ class Bridge:
 
         The paths leave from `start` if it is given, and otherwise from draws of that marginal.
         """
-        steps = self.steps if steps is None else steps
+        origin = choose_origin(origin, start is not None)
+        steps, scaling = self.steps_for(steps, solver), self.process.scaling
         self._check_request(count, origin, start, steps, frames, seed)
         direction: Direction = "forward" if origin == "data" else "backward"
-        times = self.process.clock.times(steps)
+        solver = self._solver(solver, direction, steps)
+        times = self.process.clock.times(steps, direction if solver == "learned" else None)
         nodes = frame_nodes(times, frames)
         order = 1 if direction == "forward" else -1
         walked = nodes if direction == "forward" else steps - nodes[::-1]
-        solver = self._solver(solver, direction, steps)
+        start = None if start is None else scaling.inward(self._checked(start))
         chunks = self.walk(direction, jax.random.key(seed), count, steps, walked, solver, start)
-        return times[nodes], (chunk[:, ::order] for chunk in chunks)
+        return times[nodes], (scaling.outward(chunk[:, ::order]) for chunk in chunks)
 
     def walk(
         self,
@@ -103,7 +127,7 @@ class Bridge:
         """Chunks of paths at `nodes`, which are counted in the order that they are walked."""
         process = self.process
         model = self.transitions[direction] if solver == "learned" else self.total_drift(direction)
-        grid = process.clock.steps(steps, direction)
+        grid = process.clock.steps(steps, direction, learned=solver == "learned")
         size = _chunk_size(2048, len(nodes) * process.manifold.size)
         start_key, noise_key = jax.random.split(key)
 
@@ -117,7 +141,8 @@ class Bridge:
             if not np.isfinite(paths).all():
                 raise NumericalError(
                     f"a {direction} path is not finite after {steps} steps: the drift has "
-                    "diverged. Use more time steps, or train with a lower ipf.learning_rate"
+                    f"diverged. {process.overflow_advice}Use more time steps, or train with a "
+                    "lower ipf.learning_rate"
                 )
             return paths
 
@@ -176,6 +201,7 @@ class Bridge:
     def log_density(self, points: np.ndarray, tolerance: float | None = None) -> np.ndarray:
         """The model's log density at the data's end, in nats against Riemannian volume."""
         process, clock, points = self.process, self.process.clock, self._checked(points)
+        points = process.scaling.inward(points)
         tolerance = self.tolerance if tolerance is None else tolerance
         if not process.prior.has_density:
             raise InputError(
@@ -183,7 +209,7 @@ class Bridge:
             )
         variances = map(np.array, (clock.total, clock.floor("backward"), clock.floor("forward")))
         flow = Flow(
-            process.manifold, self.drifts.get("forward"), self.drifts["backward"], *variances
+            process.manifold, self.fields.get("forward"), self.fields["backward"], *variances
         )
         size = _chunk_size(128, process.manifold.size)
 
@@ -200,7 +226,8 @@ class Bridge:
         with runtime.precision(process.precision):
             tasks = (partial(solve, points[i : i + size]) for i in range(0, len(points), size))
             solved = np.concatenate([np.empty((0, points.shape[1] + 1)), *runtime.in_order(tasks)])
-            return self._prior_log_density(solved[:, :-1]) + solved[:, -1]
+            logs = self._prior_log_density(solved[:, :-1]) + solved[:, -1]
+        return logs - process.scaling.log_volume
 
     def _prior_log_density(self, points: np.ndarray) -> np.ndarray:
         """With a uniform share: a learned flow ends a few points where a prior may be zero."""

@@ -84,15 +84,17 @@ class TransitionTerm(diffrax.AbstractTerm):
     key: PRNGKeyArray
     count: int = eqx.field(static=True)
 
-    def vf(self, t: Any, y: Array, args: Any) -> tuple[Array, StepLaw]:
+    def vf(self, t: Any, y: Array, args: Any) -> tuple[Array, Array, StepLaw]:
         remaining = jnp.asarray(self.steps.remaining)[jnp.asarray(t, int)]
         variance = _variance(self.steps, t, t + 1)
-        return y, jax.vmap(self.transition, (0, None, None))(y, remaining, variance)
+        return y, *jax.vmap(self.transition, (0, None, None))(y, remaining, variance)
 
     def contr(self, t0: Any, t1: Any, **kwargs: Any) -> Array:
         return _normals(self.key, t0, (self.count, self.transition.manifold.tangent_size + 2))
 
-    def prod(self, vf: tuple[Array, StepLaw], control: Array) -> Array:
-        points, laws = vf
-        steps = jax.vmap(StepLaw.draw)(laws, control)
-        return jax.vmap(self.transition.manifold.project)(points, steps)
+    def prod(self, vf: tuple[Array, Array, StepLaw], control: Array) -> Array:
+        (points, anchors, laws), manifold = vf, self.transition.manifold
+        steps = jax.vmap(manifold.project)(anchors, jax.vmap(StepLaw.draw)(laws, control))
+        if self.transition.zoom is None:
+            return steps
+        return jax.vmap(manifold.log)(points, jax.vmap(manifold.exp)(anchors, steps))

@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from rdsb.spec.base import Model
-from rdsb.spec.smoothing import Smoothing
+from rdsb.spec.smoothing import KernelsSpec, Smoothing
 
 
 def _expecting(forms: str) -> WrapValidator:
@@ -132,7 +132,15 @@ class FileMarginal(Model):
         description='What stays together in a split: "location" (equal points), "row" (nothing), '
         "or the rows that agree in this column.",
     )
+    train_on: Literal["auto", "split", "all", "both"] = Field(
+        "auto",
+        description="The rows that the bridge learns: the training `split`, or `all`. With `both` "
+        "it learns all, and a twin that learns the split gives the held-out likelihood.",
+    )
     smoothing: Smoothing = Field("auto", description="How the training points become a density.")
+    kernels: KernelsSpec = Field(
+        default_factory=KernelsSpec, description="The axes, peaks and tails of the smoothing."
+    )
 
     @field_validator("url")
     @classmethod

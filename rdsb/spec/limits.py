@@ -16,6 +16,6 @@ ITERATIONS = 1_000
 TRAINING_STEPS = 100_000_000
 SAMPLES = 100_000_000
 SEED = 2**32 - 1
-# Squares of numbers in this range are still normal float32 numbers.
-SMALLEST = 1e-12
-LARGEST = 1e12
+# In the user's units. The compiler checks that float32 can square what they become in the model's.
+SMALLEST = 1e-24
+LARGEST = 1e24

@@ -1,6 +1,7 @@
 """The `[manifold]` table."""
 
 import math
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, Tag
@@ -37,9 +38,22 @@ class Space(Model):
         return None
 
     @property
+    def has_lines(self) -> bool:
+        """Whether it is flat space, or has that as a factor."""
+        return self.kind == "euclidean"
+
+    @property
     def name(self) -> str:
         """What messages call this manifold."""
         return self.kind
+
+    def centred_on(self, flat: Iterator[float]) -> list[float]:
+        """The default `mean`, with the next values of `flat` on its flat axes."""
+        if self.origin is None:
+            raise InputError(
+                f"marginals.prior: is missing, and {self.name} has no default; give its `mean`"
+            )
+        return [next(flat) if self.has_lines else x for x in self.origin]
 
     def point_problem(self, point: list[float]) -> str | None:
         """Why a `mean` of the right length is no point, and the fix; None if it is one."""
@@ -183,8 +197,15 @@ class ProductSpec(Space):
         return None if None in known else [x for angles in known for x in angles or ()]
 
     @property
+    def has_lines(self) -> bool:
+        return any(factor.has_lines for factor in self.factors)
+
+    @property
     def name(self) -> str:
         return " × ".join(factor.name for factor in self.factors)
+
+    def centred_on(self, flat: Iterator[float]) -> list[float]:
+        return [x for factor in self.factors for x in factor.centred_on(flat)]
 
     def point_problem(self, point: list[float]) -> str | None:
         for factor in self.factors:

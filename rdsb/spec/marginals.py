@@ -20,6 +20,12 @@ Mean = Annotated[
 ]
 
 
+class AutoSpec(Model):
+    """The default prior where there are flat axes: normal, with the data's means and spreads."""
+
+    kind: Literal["auto"] = "auto"
+
+
 class UniformSpec(Model):
     """The uniform law, on a compact manifold."""
 
@@ -66,7 +72,11 @@ class WrappedNormalSpec(Model):
         description="The centre; by default the origin. On a torus or in flat space, one number "
         "serves every axis.",
     )
-    scale: Positive = Field(default=1.0, description="Standard deviation along each direction.")
+    scale: Positive | list[Positive] = Field(
+        default=1.0,
+        description="Standard deviation along each direction: one number, or one for each flat "
+        "axis, angle and curved factor.",
+    )
 
 
 class NormalSpec(Model):
@@ -122,6 +132,9 @@ class Weighted(Model):
     weight: Positive = Field(default=1.0, description="Its share, relative to the other weights.")
 
 
+class _Auto(Weighted, AutoSpec): ...
+
+
 class _Uniform(Weighted, UniformSpec): ...
 
 
@@ -144,7 +157,8 @@ class _Registered(Weighted, RegisteredMarginal): ...
 
 
 ComponentSpec = Annotated[
-    Annotated[_Uniform, Tag("<uniform>")]
+    Annotated[_Auto, Tag("<auto>")]
+    | Annotated[_Uniform, Tag("<uniform>")]
     | Annotated[_SphericalHarmonic, Tag("<spherical_harmonic>")]
     | Annotated[_VonMisesFisher, Tag("<von_mises_fisher>")]
     | Annotated[_WrappedNormal, Tag("<wrapped_normal>")]
@@ -154,7 +168,8 @@ ComponentSpec = Annotated[
     by_kind("marginal"),
 ]
 MarginalSpec = Annotated[
-    Annotated[UniformSpec, Tag("<uniform>")]
+    Annotated[AutoSpec, Tag("<auto>")]
+    | Annotated[UniformSpec, Tag("<uniform>")]
     | Annotated[SphericalHarmonicSpec, Tag("<spherical_harmonic>")]
     | Annotated[VonMisesFisherSpec, Tag("<von_mises_fisher>")]
     | Annotated[WrappedNormalSpec, Tag("<wrapped_normal>")]
@@ -174,15 +189,19 @@ class Marginals(Model):
     data: MarginalSpec = Field(description="The law at t = 0.")
     prior: MarginalSpec = Field(
         default=UniformSpec(),
-        description="The law at t = horizon. By default uniform on a compact manifold, and "
-        "otherwise a wrapped normal of scale 1 at the origin.",
+        description="The law at t = horizon. By default uniform on a compact manifold, "
+        '`kind = "auto"` where there are flat axes, and otherwise a wrapped normal of scale 1 at '
+        "the origin.",
     )
 
 
 def with_defaults(marginals: Table, manifold: Space) -> Table:
     """`[marginals]` as read, with the defaults that depend on the manifold written in."""
     if "prior" not in marginals and not _is_compact(manifold):
-        marginals = {**marginals, "prior": {"kind": "wrapped_normal"}}
+        marginals = {
+            **marginals,
+            "prior": {"kind": "auto" if manifold.has_lines else "wrapped_normal"},
+        }
     return {side: _with_mean(law, manifold) for side, law in marginals.items()}
 
 

@@ -20,10 +20,28 @@ Method = Literal[
 NotNegative = Annotated[float, Field(ge=0, le=limits.LARGEST)]
 TrainingSteps = Annotated[int, Field(ge=1, le=limits.TRAINING_STEPS)]
 LearningRate = Annotated[float, Field(gt=0, le=10)]
+Share = Annotated[float, Field(gt=0, le=1)]
 Count = Annotated[int, Field(ge=1, le=limits.SAMPLES)]
 _PAIR = Field(min_length=2, max_length=2)
 _PER_ITERATION = Field(min_length=1, max_length=limits.ITERATIONS)
 SCHEDULES = ("steps", "learning_rate")
+
+
+class ScalingSpec(Model):
+    """The centring and scaling of flat axes inside the model. Results are in the user's units."""
+
+    origin: Auto | Number | list[Number] = Field(
+        default="auto", description="What is subtracted: one number, or one for each flat axis."
+    )
+    axes: Auto | Positive | list[Positive] = Field(
+        default="auto",
+        description="The noise on each flat axis, as a multiple of `time.volatility`. It is 1 if "
+        "the volatility is given, and otherwise follows the marginals' spread on that axis.",
+    )
+    length: Auto | Positive = Field(
+        default="auto",
+        description="The model's unit of length, if all axes are flat. It affects only rounding.",
+    )
 
 
 class ReferenceSpec(Model):
@@ -80,6 +98,11 @@ class TimeSpec(Model):
         description="The smallest lengths to resolve, at the data and at the prior, as distances "
         "on the manifold.",
     )
+    extent: Auto | Annotated[list[Positive], _PAIR] = Field(
+        default="auto",
+        description="The spread of the data and of the prior, each along its widest axis. Learned "
+        "steps leap over noise that is much wider.",
+    )
     solver: Literal["auto", "walk", "midpoint"] = Field(
         default="auto",
         description="`walk` is the geodesic random walk; `midpoint` has second order. Each makes "
@@ -117,6 +140,21 @@ class NetworkSpec(Model):
     table_size: Auto | Annotated[int, Field(ge=1, le=2**24)] = Field(
         default="auto", description="Entries in each level of the `multiresolution` grid."
     )
+    precision: Literal["auto", "float32", "float64"] = Field(
+        default="auto",
+        description="Floating-point type of the built-in networks' weights, which is at most the "
+        "run's. `auto` is the run's `precision` if that is given, and otherwise float32.",
+    )
+    potential: Auto | bool = Field(
+        default="auto",
+        description="Whether each drift is the gradient of an `mlp`, which costs twice as much. "
+        "`markovian` needs that at low noise.",
+    )
+    zoom: Auto | Annotated[list[bool], _PAIR] = Field(
+        default="auto",
+        description="Whether the networks that lead to the data, and to the prior, measure each "
+        "axis by that marginal's spread on it. It suits regional data and unequal axes.",
+    )
     options: Options = Field(
         default={}, description="Keyword arguments of a registered network's factory."
     )
@@ -135,6 +173,10 @@ class IpfSpec(Model):
         description="IPF iterations. Where `steps` or `learning_rate` is a list, `auto` is its "
         "length.",
     )
+    extra_iterations: Auto | Annotated[int, Field(ge=0, le=limits.ITERATIONS)] = Field(
+        default="auto",
+        description="The most iterations that `markovian` adds while its pairing has not settled.",
+    )
     steps: Auto | TrainingSteps | Annotated[list[TrainingSteps], _PER_ITERATION] = Field(
         default="auto",
         description="Training steps of each network in an iteration: one number, or one for each "
@@ -145,6 +187,19 @@ class IpfSpec(Model):
     )
     batch: Auto | Annotated[int, Field(ge=1, le=2**22)] = Field(
         default="auto", description="Points in each training step."
+    )
+    forward_shares: Auto | Annotated[list[Share], _PAIR] = Field(
+        default="auto",
+        description="The shares of `batch` and of `learning_rate` that the forward networks use. "
+        "Each is 1 where that key is given.",
+    )
+    backward_shares: Auto | Annotated[list[Share], _PAIR] = Field(
+        default="auto", description="The same for the backward networks."
+    )
+    even_times: Auto | Annotated[float, Field(ge=0, lt=1)] = Field(
+        default="auto",
+        description="The share of a batch of bridge matching that is spread evenly in time. The "
+        "rest crowds towards the end that the drift leads to.",
     )
     paths: Auto | Count = Field(
         default="auto", description="Paths or pairs in the pool that batches are drawn from."
@@ -231,11 +286,16 @@ class Spec(Model):
     seed: int = Field(
         default=0, ge=0, le=limits.SEED, description="Seeds the split, training and evaluation."
     )
-    precision: Literal["float32", "float64"] = Field(
-        default="float32", description="Floating-point type of training and sampling."
+    precision: Literal["auto", "float32", "float64"] = Field(
+        default="auto",
+        description="Floating-point type of training and sampling. `auto` is float32 unless that "
+        "would round away a marginal's detail.",
     )
     manifold: ManifoldSpec = Field(description="The space on which the bridge runs.")
     marginals: Marginals = Field(description="The laws at the two ends.")
+    scaling: ScalingSpec = Field(
+        default_factory=ScalingSpec, description="The model's own coordinates on flat axes."
+    )
     reference: ReferenceSpec = Field(
         default_factory=ReferenceSpec, description="The drift of the reference process."
     )

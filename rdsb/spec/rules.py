@@ -56,6 +56,10 @@ def _prior(manifold: Space, prior: MarginalSpec) -> Mistakes:
 def _law(key: Key, law: MarginalSpec, manifold: Space) -> Mistakes:
     if problem := _misplaced(law.kind, manifold):
         yield Mistake((*key, "kind"), problem)
+    elif law.kind == "auto" and (key != ("marginals", "prior") or not manifold.has_lines):
+        yield Mistake(
+            (*key, "kind"), '"auto" is only for the prior of a space with flat axes; name a kind'
+        )
     elif isinstance(law, MixtureSpec):
         for index, component in enumerate(law.components):
             yield from _law((*key, "components", index), component, manifold)

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
-from rdsb.spec.base import Model, Positive
+from rdsb.spec.base import Auto, Model, Positive
 
 FEATURES = 11
 
@@ -21,6 +21,10 @@ class FittedSmoothing(Model):
     elongated_biases: _Biases = Field(description="Log-odds of the elongated one at each scale.")
     round_slopes: _Slopes = Field(description="How the surroundings change the round log-odds.")
     elongated_slopes: _Slopes = Field(description="How they change the elongated log-odds.")
+    added_variance: Positive | None = Field(
+        default=None,
+        description="What the kernels add along an axis; the points are drawn in by it.",
+    )
 
     @model_validator(mode="after")
     def _same_scales(self) -> Self:
@@ -30,6 +34,25 @@ class FittedSmoothing(Model):
                 "fit them again"
             )
         return self
+
+
+class KernelsSpec(Model):
+    """What the kernels of any smoothing have in common. Their widths are multiples of `axes`."""
+
+    axes: Auto | Positive | list[Positive] = Field(
+        default="auto",
+        description="The unit of a width on each flat axis, angle and curved factor, or one for "
+        "all. It follows the data's spread there, and is 1 where `smoothing` gives the widths.",
+    )
+    heavy: Auto | Annotated[float, Field(gt=0, le=1)] = Field(
+        default="auto",
+        description="A location with more than this share of the weight is kept as a narrow peak.",
+    )
+    background: Literal["auto", "wide"] | Positive = Field(
+        default="auto",
+        description="The width of the kernels that carry 0.1% of the mass. `wide` spreads it "
+        "uniformly, or over a normal law wider than the data.",
+    )
 
 
 def _form(value: Any) -> str | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from tests.benchmarks import accuracy, methods, real_data, speed, verdict
+from tests.benchmarks import accuracy, methods, own_files, real_data, speed, verdict
 from tests.benchmarks.harness import Bench
 
 SUITES = {
@@ -14,7 +14,7 @@ SUITES = {
     for suite in (
         *(accuracy.harmonics, accuracy.spread, accuracy.gaussian, accuracy.symmetric),
         *(methods.methods, methods.baseline, real_data.earth, real_data.rna),
-        real_data.smoothing,
+        *(real_data.smoothing, own_files.scales, own_files.pairing),
         *(speed.commands, speed.rows, speed.throughput),
         *(verdict.false_alarms, verdict.whole_verdict, verdict.detection),
     )

@@ -1,7 +1,7 @@
 """Each option reaches the right parameter of the Python API, whose behaviour is tested itself."""
 
 from pathlib import Path
-from unittest.mock import DEFAULT, patch
+from unittest.mock import DEFAULT, Mock, patch
 
 import pytest
 
@@ -18,6 +18,7 @@ def reproduce():
 @pytest.fixture
 def load_run():
     with patch("rdsb.runs.run.Run", autospec=True) as mock:
+        mock.return_value.bridge = Mock()
         yield mock
 
 

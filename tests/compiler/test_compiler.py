@@ -2,10 +2,11 @@ import jax
 import numpy as np
 import pytest
 
-from rdsb import compile_spec, load_spec
+from rdsb import compile_spec, load_spec, parse_spec
 from rdsb.errors import InputError
-from rdsb.spec.load import dump_spec
-from tests.problems import compiled, gaussians, problem
+from rdsb.spec.layouts import flattened
+from rdsb.spec.load import dump_spec, spec_table
+from tests.problems import compiled, file_problem, gaussians, problem
 
 SPHERE, UNIFORM = {"kind": "sphere", "dim": 2}, {"kind": "uniform"}
 CAP = {"kind": "von_mises_fisher", "mean": [0, 0, 1], "concentration": 20}
@@ -24,6 +25,24 @@ def test_a_resolved_spec_chooses_nothing_and_starts_from_the_same_weights(write)
     jax.tree.map(
         np.testing.assert_array_equal, first.trainer.blank_weights(), second.trainer.blank_weights()
     )
+
+
+def test_every_automatic_value_has_its_reason(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(50, 2))
+    table = file_problem(tmp_path, rows, {"kind": "euclidean", "dim": 2})
+    given, experiment = flattened(spec_table(parse_spec(table))), compiled(table)
+    automatic = {key.removesuffix(".kind") for key, value in given.items() if value == "auto"}
+    assert {key.removesuffix(".kind") for key in experiment.choices} == automatic
+    assert "auto" not in dump_spec(experiment.spec).replace(str(tmp_path), "")
+
+
+@pytest.mark.parametrize(("ipf", "forward"), [({}, 1024), ({"batch": 8192}, 8192)])
+def test_a_sharp_formula_gets_lattices_and_a_given_batch_is_kept(ipf, forward):
+    sharp = [CAP | {"mean": [x, 0, 1], "concentration": 1e5} for x in (-1, 1)]
+    data = {"kind": "mixture", "components": sharp}
+    experiment = compiled(problem(SPHERE, data, UNIFORM, 1.0, ipf={"cells": 64, **ipf}))
+    assert experiment.spec.network.kind == "multiresolution"
+    assert [loop.batch for loop in experiment.trainer.loops.values()] == [forward, 8192]
 
 
 def test_the_default_noise_follows_the_scale_of_the_marginals():

@@ -191,7 +191,10 @@ def test_samples_like_the_smoothed_marginal_but_unlike_the_file_blame_the_smooth
     ],
 )
 def test_the_advice_names_the_cause(tables, steps, cause):
-    experiment = compiled(**{"kind": "euclidean", "evaluation": {"samples": 512}} | tables)
+    ipf = {"method": "sinkhorn", "cells": 8}
+    experiment = compiled(
+        **{"kind": "euclidean", "evaluation": {"samples": 512}, "ipf": ipf} | tables
+    )
     metrics, _ = Evaluator(experiment).final(GaussianBridge(data=(4.0, 0.3), steps=steps))
     assert cause in metrics["verdict"]["text"]
     assert "ipf.steps" not in metrics["verdict"]["text"]

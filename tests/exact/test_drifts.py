@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from rdsb.evaluation.against_exact import ExactJudge
+from rdsb.geometry.scaling import Scaling
 from rdsb.geometry.sphere import Sphere
 from rdsb.geometry.torus import Torus
 from rdsb.ipf.exact import ExactSolution, blank_grid_drifts, exact_rows, grid_drifts, solve_exact
@@ -85,7 +86,9 @@ def test_sampled_paths_score_near_the_noise_floor(problem):
     rows = exact_rows(*arguments)
     drifts = grid_drifts(solve_exact(*arguments, rows))
     clock = Clock(1.0, (variance, variance), (data.finest, prior.finest), refined=True)
-    process = Process(Brownian(manifold), clock, data, prior, 60, "midpoint", "float32")
+    process = Process(
+        Brownian(manifold), clock, data, prior, 60, "midpoint", "float32", Scaling.of(manifold)
+    )
     bridge = Bridge(process, dict(zip(("forward", "backward"), drifts, strict=True)))
     sampled = [bridge.sample(16_384, origin=origin, frames=5) for origin in ("prior", "data")]
 

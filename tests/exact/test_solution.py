@@ -12,9 +12,10 @@ from rdsb.geometry.torus import Torus
 from rdsb.ipf.exact import exact_rows, grid_drifts, solve_exact
 from rdsb.ipf.exact.heat import GridHeat
 from rdsb.marginals.harmonic import SphericalHarmonic
+from rdsb.marginals.kernels import Kernels
 from rdsb.marginals.mixture import Mixture
 from rdsb.marginals.normal import WrappedNormal
-from rdsb.marginals.points import Smoothed
+from rdsb.marginals.points import Smoothed, background
 from rdsb.marginals.sites import Sites
 from rdsb.marginals.uniform import Uniform
 from rdsb.marginals.von_mises_fisher import VonMisesFisher
@@ -101,7 +102,8 @@ def test_the_torus_agrees_with_the_gaussian_bridge_across_the_seam(dim):
 
 def test_smoothed_points_get_the_bridge_of_the_law_that_they_make():
     circle, points = Torus(1), np.array([[1.0], [2.0]])
-    smoothed = Smoothed.of_width(circle, Sites.merge(circle, points), 0.2)
+    sites = Sites.merge(circle, points)
+    smoothed = Smoothed(Kernels.of_width(circle, sites, 0.2), background(circle, sites))
     mixture = Mixture([WrappedNormal(circle, point, 0.2) for point in points], [1, 1])
     found, expected = (
         solve_exact(circle, law, Uniform(circle), 1.0) for law in (smoothed, mixture)

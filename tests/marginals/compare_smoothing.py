@@ -14,7 +14,8 @@ from rdsb.spec.load import load_spec
 
 
 def scores(path, split_by, seed):
-    spec = load_spec(path, [f"seed={seed}", f'marginals.data.split_by="{split_by}"'])
+    keys = f"marginals.data.split_by={split_by}", "marginals.data.train_on=split"
+    spec = load_spec(path, [f"seed={seed}", *keys])
     experiment = compile_spec(spec)
     judge = HeldOutJudge(experiment.manifold, experiment.datasets["data"], seed)
     likelihood = judge.likelihood(experiment.data.log_densities).metrics

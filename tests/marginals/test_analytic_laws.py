@@ -10,7 +10,7 @@ from rdsb.geometry.sphere import Sphere
 from rdsb.geometry.torus import Torus
 from rdsb.marginals.harmonic import SphericalHarmonic
 from rdsb.marginals.mixture import Mixture
-from rdsb.marginals.normal import Normal, WrappedNormal
+from rdsb.marginals.normal import WrappedNormal
 from rdsb.marginals.uniform import Uniform
 from rdsb.marginals.von_mises_fisher import VonMisesFisher
 
@@ -99,7 +99,7 @@ def test_wrapped_normal_crosses_the_seam():
 
 def test_normal_has_a_scale_for_each_axis_in_either_precision():
     mean, scale = np.array([1.0, -2.0]), [0.1, 3.0]
-    law = Normal(Euclidean(2), mean, scale)
+    law = WrappedNormal(Euclidean(2), mean, scale)
     points = law.draw(KEY, 50_000)
     standard = (points - mean) / scale
     np.testing.assert_allclose(standard.T @ standard / len(points), np.eye(2), atol=0.02)
@@ -112,7 +112,9 @@ def test_normal_has_a_scale_for_each_axis_in_either_precision():
 
 
 def test_mixture_one_by_one_and_in_batches():
-    parts = [Normal(Euclidean(2), np.array([x, 0.0]), [s, s]) for x, s in ((-5, 0.5), (5, 1))]
+    parts = [
+        WrappedNormal(Euclidean(2), np.array([x, 0.0]), [s, s]) for x, s in ((-5, 0.5), (5, 1))
+    ]
     law = Mixture(parts, [1, 3])
     singly = jax.jit(lambda key: jax.vmap(law.sample)(jax.random.split(key, 8000)))(KEY)
     for points in (np.asarray(singly), law.draw(KEY, 16_000)[:8000]):

@@ -2,12 +2,8 @@ import jax
 import numpy as np
 import pytest
 
-from rdsb import registry
-from rdsb.compiler.datasets import load_datasets
-from rdsb.compiler.marginals import build_marginal
+from rdsb import compile_spec, registry
 from rdsb.errors import InputError
-from rdsb.geometry.euclidean import Euclidean
-from rdsb.geometry.sphere import Sphere
 from rdsb.marginals.base import Marginal
 from rdsb.spec.load import dump_spec, load_spec
 
@@ -16,12 +12,9 @@ GLOBE = '[manifold]\nkind = "sphere"\ndim = 2\n[marginals.data]\n'
 PLACES = GLOBE + 'kind = "file"\npath = "places.csv"\n'
 
 
-def build(path, manifold=None):
-    spec = load_spec(path)
-    dataset = load_datasets(spec).get("data")
-    law, model = build_marginal(spec.marginals.data, manifold or Sphere(2), dataset, spec.seed)
-    marginals = spec.marginals.model_copy(update={"data": model})
-    return law, spec.model_copy(update={"marginals": marginals}), dataset
+def build(path):
+    experiment = compile_spec(load_spec(path, ["ipf.method=implicit"]))
+    return experiment.data, experiment.spec, experiment.datasets.get("data")
 
 
 @pytest.fixture
@@ -58,9 +51,10 @@ def test_a_resolved_smoothing_gives_the_same_bits(write, places, more):
 
 def test_the_test_split_has_no_say(write, places):
     _, resolved, dataset = build(path := write("spec.toml", PLACES))
+    assert resolved.marginals.data.train_on == "both"
     dataset.points[dataset.test] = [1.0, 0.0, 0.0]
-    _, model = build_marginal(load_spec(path).marginals.data, Sphere(2), dataset, resolved.seed)
-    assert model == resolved.marginals.data
+    again = compile_spec(load_spec(path, ["ipf.method=implicit"]), {"data": dataset})
+    assert again.spec.marginals.data == resolved.marginals.data
 
 
 @pytest.mark.parametrize("smoothing", ['"auto"', '"none"', "0.02"])
@@ -68,13 +62,13 @@ def test_weights_are_kept(write, places, smoothing):
     law, _, dataset = build(
         write("spec.toml", PLACES + f'weight = "size"\nsmoothing = {smoothing}')
     )
-    north = np.average(dataset.points[dataset.train, 2] > 0, weights=dataset.weights[dataset.train])
+    north = np.average(dataset.points[:, 2] > 0, weights=dataset.weights)
     assert north > 0.7
     assert np.mean(law.draw(KEY, 30_000)[:, 2] > 0) == pytest.approx(north, abs=0.01)
 
 
 def test_without_smoothing_only_training_points_are_drawn(write, places):
-    law, _, dataset = build(write("spec.toml", PLACES + 'smoothing = "none"'))
+    law, _, dataset = build(write("spec.toml", PLACES + 'smoothing = "none"\ntrain_on = "split"'))
     train = np.unique(dataset.points[dataset.train].astype(np.float32), axis=0)
     np.testing.assert_array_equal(np.unique(law.draw(KEY, 10_000), axis=0), train)
     assert not law.has_density
@@ -93,9 +87,9 @@ def test_a_smoothing_that_cannot_work_is_refused(write, places, smoothing, messa
 def test_many_dimensions_get_only_a_jitter(write, tmp_path):
     np.save(tmp_path / "points.npy", np.random.default_rng(0).normal(size=(500, 20)))
     text = 'manifold = { kind = "euclidean", dim = 20 }\n[marginals.data]\nkind = "file"\n'
-    law, spec, dataset = build(write("spec.toml", text + 'path = "points.npy"'), Euclidean(20))
+    law, spec, dataset = build(write("spec.toml", text + 'path = "points.npy"'))
     assert spec.marginals.data.smoothing == "jitter"
-    variance = dataset.points[dataset.train].var()
+    variance = dataset.points.var()
     assert law.draw(KEY, 30_000).var() == pytest.approx(1.02 * variance, rel=0.01)
 
 
@@ -110,9 +104,9 @@ class Ring(Marginal):
 def test_a_registered_law_needs_only_a_sampler(write, empty_registry):
     registry.register_marginal("ring", Ring)
     text = 'manifold = { kind = "euclidean", dim = 2 }\n[marginals.data]\nkind = "ring"\n'
-    law = build(write("spec.toml", text + "options = { radius = 2.0 }"), Euclidean(2))[0]
+    law = build(write("spec.toml", text + "options = { radius = 2.0 }"))[0]
     np.testing.assert_allclose(np.linalg.norm(law.draw(KEY, 100), axis=1), 2, rtol=1e-5)
     assert not law.has_density
     assert 0 < law.finest < 0.1
     with pytest.raises(InputError, match="raduis"):
-        build(write("spec.toml", text + "options = { raduis = 2.0 }"), Euclidean(2))
+        build(write("spec.toml", text + "options = { raduis = 2.0 }"))

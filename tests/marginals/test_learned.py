@@ -11,7 +11,6 @@ from scipy import stats
 from rdsb import compile_spec, parse_spec, runtime
 from rdsb.compiler import experiment as compiler
 from rdsb.compiler.datasets import load_datasets
-from rdsb.compiler.learning import sides_to_learn, with_learned_smoothing
 from rdsb.errors import InputError
 from rdsb.evaluation.kernel_estimate import KernelEstimate
 from rdsb.geometry.euclidean import Euclidean
@@ -49,7 +48,7 @@ def log_sheet(points):
 
 @pytest.fixture(scope="module")
 def experiment(tmp_path_factory):
-    return compile_spec(spec_of(tmp_path_factory.mktemp("sheet"), sheet(1200)))
+    return compile_spec(spec_of(tmp_path_factory.mktemp("sheet"), sheet(1200), train_on="split"))
 
 
 @pytest.mark.parametrize("precision", ["float32", "float64"])
@@ -96,16 +95,17 @@ def test_a_stored_dataset_gives_the_same_law_without_learning(experiment, tmp_pa
     np.testing.assert_array_equal(again.data.draw(KEY, 100), experiment.data.draw(KEY, 100))
 
 
-def test_the_test_split_takes_no_part(tmp_path):
-    spec = spec_of(tmp_path, sheet(300))
+def test_the_test_split_takes_part_only_in_the_law_of_all_rows(tmp_path):
+    spec = spec_of(tmp_path, sheet(300), train_on="both")
     data = load_datasets(spec)["data"]
     moved = data.points.copy()
     moved[data.test] = 1.0
     first, second = (
-        with_learned_smoothing(spec, replace(data, points=points)).learned
+        compile_spec(spec, {"data": replace(data, points=points)}).datasets["data"].learned
         for points in (data.points, moved)
     )
-    np.testing.assert_equal(first, second)
+    differing = {name for name in first if not np.array_equal(first[name], second[name])}
+    assert differing and all(name.startswith("all/") for name in differing)
 
 
 def test_weights_odd_scales_and_a_constant_column_survive_without_a_validation_split(tmp_path):
@@ -137,7 +137,7 @@ def test_weights_odd_scales_and_a_constant_column_survive_without_a_validation_s
 def test_which_files_are_learned(tmp_path, rows, dim, smoothing, learns):
     points = np.random.default_rng(0).normal(size=(rows, dim))
     spec = spec_of(tmp_path, points, {"kind": "euclidean", "dim": dim}, smoothing=smoothing)
-    assert sides_to_learn(spec, load_datasets(spec)) == ["data"] * learns
+    assert (compile_spec(spec, learn=False).spec.marginals.data.smoothing == "learned") == learns
 
 
 @pytest.mark.parametrize("manifold", [{"kind": "sphere", "dim": 4}, {"kind": "torus", "dim": 65}])
@@ -152,9 +152,13 @@ def test_a_fault_elsewhere_is_found_before_the_learning(tmp_path, monkeypatch):
         compile_spec(spec_of(tmp_path, sheet(300)), devices=1000)
 
 
-@pytest.mark.parametrize(("volatility", "share"), [("auto", 1 / 8), (0.5, 1)])
-def test_only_a_faint_drift_towards_the_prior_trains_gently(experiment, volatility, share):
-    time = experiment.spec.time.model_copy(update={"volatility": volatility})
-    spec = experiment.spec.model_copy(update={"time": time})
+@pytest.mark.parametrize(
+    ("tables", "share"),
+    [({}, 1 / 8), ({"time": {"volatility": 0.5}}, 1), ({"ipf": {"learning_rate": 8e-3}}, 1)],
+)
+def test_only_a_faint_drift_with_an_automatic_rate_trains_gently(experiment, tables, share):
+    marginals = experiment.spec.marginals.model_dump(exclude_none=True)
+    ipf = {"cells": 64, **tables.get("ipf", {})}
+    spec = parse_spec({"manifold": TORUS, "marginals": marginals, **tables, "ipf": ipf})
     loops = compile_spec(spec, experiment.datasets).trainer.loops
     assert (loops["forward"].rate_share, loops["backward"].rate_share) == (share, 1)

@@ -5,16 +5,19 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+from rdsb import runtime
 from rdsb.evaluation.kernel_estimate import KernelEstimate
 from rdsb.geometry.euclidean import Euclidean
 from rdsb.geometry.hyperbolic import Hyperbolic
 from rdsb.geometry.so3 import SO3
 from rdsb.geometry.sphere import Sphere
+from rdsb.geometry.stretched import Stretched
 from rdsb.geometry.torus import Torus
 from rdsb.marginals.adaptive import Rule, Trial, fit_rule
 from rdsb.marginals.folds import Rows, training_folds
+from rdsb.marginals.kernels import Kernels
 from rdsb.marginals.normal import WrappedNormal
-from rdsb.marginals.points import Smoothed
+from rdsb.marginals.points import Smoothed, background
 from rdsb.marginals.shells import Shells
 from rdsb.marginals.sites import Sites
 from rdsb.marginals.surroundings import FEATURES
@@ -43,7 +46,8 @@ def fault_and_cloud(count, seed):
 def fitted(manifold, points, unit="location"):
     sites = Sites.merge(manifold, points)
     folds = training_folds(manifold, rows(points), unit, 1000)
-    return fit_rule(manifold, sites, folds).apply(manifold, sites)
+    kernels = fit_rule(manifold, sites, folds).apply(manifold, sites)
+    return Smoothed(kernels, background(manifold, sites))
 
 
 def random_rule(floor, scales):
@@ -87,7 +91,8 @@ def test_widths_follow_the_manifold_and_the_data():
 def test_one_width_is_a_weighted_normal_mixture():
     random = np.random.default_rng(0)
     points, weights = random.normal(size=(50, 2)), random.uniform(0.1, 5, 50)
-    law = Smoothed.of_width(PLANE, Sites.merge(PLANE, points, weights), 0.2)
+    sites = Sites.merge(PLANE, points, weights)
+    law = Smoothed(Kernels.of_width(PLANE, sites, 0.2), background(PLANE, sites))
     queries = np.vstack([random.normal(size=(20, 2)), [[40.0, 0]]])
     terms = stats.norm(points, 0.2).logpdf(queries[:, None]).sum(axis=-1)
     expected = special.logsumexp(terms, b=weights / weights.sum(), axis=1)
@@ -96,10 +101,23 @@ def test_one_width_is_a_weighted_normal_mixture():
     assert law.finest == 0.2
 
 
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_stretched_kernels_have_a_width_for_each_axis(precision):
+    with runtime.precision(precision):
+        space = Stretched(PLANE, np.array([1e-6, 30.0]))
+        law = Kernels.of_width(space, Sites.merge(space, np.zeros((1, 2))), 0.5)
+        draws = law.draw(KEY, 20_000)
+        expected = stats.norm(0, [5e-7, 15]).logpdf(draws[:9]).sum(axis=1)
+        np.testing.assert_allclose(law.log_densities(draws[:9]), expected, atol=1e-4)
+        assert law.log_density(draws[0]) == pytest.approx(expected[0], abs=1e-4)
+    np.testing.assert_allclose(draws.std(axis=0), [5e-7, 15], rtol=0.02)
+    assert law.finest == pytest.approx(5e-7)
+
+
 def test_adaptive_draws_follow_a_density_that_integrates_to_one():
     sites = Sites.merge(SPHERE, fault_and_cloud(40, 0), np.linspace(0.2, 2, 40))
     law = random_rule(0.07, 3).apply(SPHERE, sites)
-    assert law.kernels.mean_shares()[1::2].sum() > 0.1
+    assert law.mean_shares()[1::2].sum() > 0.1
     edges = np.linspace(-1, 1, 121), np.linspace(-math.pi, math.pi, 161)
     z, azimuth = np.meshgrid(*((e[1:] + e[:-1]) / 2 for e in edges), indexing="ij")
     radius = np.sqrt(1 - z**2)

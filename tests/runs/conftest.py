@@ -57,7 +57,7 @@ def evaluate_like(monkeypatch):
     """Have each evaluation give a run's results at once, under the number of samples asked for."""
 
     def patch(run):
-        def final(self, bridge):
+        def final(self, bridge, twin):
             return run.metrics | {"samples": self._samples}, run.read_gallery()
 
         monkeypatch.setattr("rdsb.evaluation.evaluator.Evaluator.final", final)

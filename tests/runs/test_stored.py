@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import tomli_w
 
-from rdsb import InputError, load_run, load_spec, train
+from rdsb import InputError, load_run, load_spec, parse_spec, train
 from rdsb.runs import migration
 from rdsb.runs.compare import diff
 from rdsb.runs.continuation import continued_spec
@@ -83,21 +83,17 @@ def test_an_old_run_may_be_continued_by_its_spec(folder, tmp_path):
     assert diff(parent.spec, more) == {"spec": {"ipf.iterations": (1, 2)}}
 
 
-def test_new_keys_and_defaults_are_translated_both_ways(monkeypatch):
-    keys = [
-        migration.NewKey("scaling", {"kind": "auto"}, {"kind": "none"}),
-        migration.NewKey("FILE.ties", "auto", "ignored"),
-        migration.NewKey("ipf.patience", "auto", 0),
-    ]
-    defaults = [migration.NewDefault("precision", "auto", lambda spec: "float32")]
-    monkeypatch.setattr(migration, "NEW_KEYS", keys)
-    monkeypatch.setattr(migration, "NEW_DEFAULTS", defaults)
+def test_new_keys_and_defaults_are_translated_both_ways():
     stored = tomllib.loads(RunFolder(STORED[0]).spec.read_text())
     table = migration.with_legacy_values(stored)
-    assert (table["scaling"], table["ipf"]["patience"]) == ({"kind": "none"}, 0)
-    assert [law.get("ties") for law in table["marginals"].values()] == ["ignored", None]
+    assert table["scaling"] == {"origin": 0, "axes": 1, "length": 1}
+    assert [law.get("train_on") for law in table["marginals"].values()] == ["split", None]
     assert migration.in_format_2(table, None) == stored
-    table |= {"scaling": {"kind": "auto"}, "precision": "auto"}
-    assert migration.in_format_2(table, None) == stored
-    table["ipf"]["patience"] = 3
-    assert migration.in_format_2(table, None)["ipf"]["patience"] == 3
+    table["ipf"]["extra_iterations"] = 3
+    assert migration.in_format_2(table, None)["ipf"]["extra_iterations"] == 3
+
+    data = {"kind": "normal", "mean": 3}
+    spec = parse_spec({"manifold": {"kind": "euclidean", "dim": 1}, "marginals": {"data": data}})
+    former = migration.in_format_2(Request.of(spec).table, spec)
+    assert former["marginals"]["prior"] == {"kind": "wrapped_normal", "mean": [0], "scale": 1}
+    assert former["precision"] == "float32"

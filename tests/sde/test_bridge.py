@@ -9,6 +9,7 @@ from scipy.special import eval_legendre
 
 from rdsb.errors import InputError, NumericalError
 from rdsb.geometry.euclidean import Euclidean
+from rdsb.geometry.scaling import Scaling
 from rdsb.geometry.sphere import Sphere
 from rdsb.marginals.uniform import Uniform
 from rdsb.sde.bridge import Bridge
@@ -29,7 +30,14 @@ class HeatScore(eqx.Module):
 def reversal(field=None, precision="float32"):
     clock = Clock(2.0, (5.0, 5.0), (WIDTH, np.inf), refined=True)
     process = Process(
-        Brownian(SPHERE), clock, Uniform(SPHERE), Uniform(SPHERE), 60, "midpoint", precision
+        Brownian(SPHERE),
+        clock,
+        Uniform(SPHERE),
+        Uniform(SPHERE),
+        60,
+        "midpoint",
+        precision,
+        Scaling.of(SPHERE),
     )
     return Bridge(process, {"backward": field or HeatScore()})
 

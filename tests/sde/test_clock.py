@@ -37,3 +37,13 @@ def test_grids_and_frames_rise_from_end_to_end(seed):
 
 def test_frames_are_the_nodes_nearest_to_even_spacing():
     assert frame_nodes(np.array([0, 0.1, 0.2, 0.45, 0.6, 0.8, 1]), 3).tolist() == [0, 3, 6]
+
+
+@pytest.mark.parametrize("steps", [2, 10, 30])
+def test_learned_steps_leap_to_a_narrow_law_and_then_resolve_it(steps):
+    clock = Clock(1.0, (1.0, 1.0), (1e-5, 1e6), True, extent=(3e-4, 1.0))
+    grid = clock.steps(steps, "backward", learned=True)
+    assert (grid.variances > 0).all() and grid.variances.sum() == pytest.approx(1)
+    assert np.sum(grid.remaining[:-1] > 4.01 * 3e-4**2) == max(steps // 5, 1)
+    assert steps == 2 or grid.variances[-1] < (2 * 1e-5) ** 2
+    np.testing.assert_array_equal(clock.times(steps, "forward"), clock.times(steps))

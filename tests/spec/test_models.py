@@ -16,7 +16,7 @@ def spec_of(manifold, data, **tables):
 
 def test_a_manifold_and_data_make_a_spec(base):
     spec = load_spec(base)
-    assert (spec.seed, spec.precision, spec.ipf.method) == (0, "float32", "auto")
+    assert (spec.seed, spec.precision, spec.ipf.method) == (0, "auto", "auto")
     assert (spec.time.horizon, spec.time.steps, spec.time.volatility) == (1.0, 100, "auto")
     assert (spec.marginals.data.part, spec.marginals.prior.kind) == ("positive", "uniform")
 
@@ -42,6 +42,7 @@ def test_defaults_follow_the_manifold(manifold, compact, dimension, origin):
     assert (spec.manifold.compact, spec.manifold.dimension) == (compact, dimension)
     assert spec.marginals.data.mean == origin
     expected = {"kind": "wrapped_normal", "mean": origin, "scale": 1}
+    expected = expected if manifold["kind"] == "hyperbolic" else {"kind": "auto"}
     assert spec.marginals.prior.model_dump() == ({"kind": "uniform"} if compact else expected)
 
 

@@ -206,7 +206,8 @@ class Cartesian(Chart):
             yield Flaw(sizes > MAX_COORDINATE, column, f"is beyond the limit of {MAX_COORDINATE:g}")
 
     def locations(self, points: np.ndarray) -> np.ndarray:
-        return points
+        """Ranks, so that a file has the same split in any units and from any origin."""
+        return np.column_stack([np.unique(axis, return_inverse=True)[1] for axis in points.T])
 
     def centre(self, points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         mean = np.average(points, axis=0, weights=weights)
