@@ -4,7 +4,6 @@ import tomllib
 
 import jax
 import numpy as np
-from scipy.spatial import cKDTree
 
 from tests.benchmarks.harness import SPECS
 
@@ -16,14 +15,8 @@ def _likelihood(run):
 
 
 def _strays(run):
-    data = run.datasets["data"]
-    tree = cKDTree(data.points[data.train])
-    limit = np.quantile(tree.query(data.points[np.r_[data.validation, data.test]])[0], 0.99)
-    arrived = {steps: run.sample(30_000, steps=steps, frames=2).paths[:, 0] for steps in (10, 200)}
-    return {
-        f"% stray at {steps}": 100 * np.mean(tree.query(x)[0] > limit)
-        for steps, x in arrived.items()
-    }
+    shares = {"100": run.metrics, "10": run.metrics["few_step"]}
+    return {f"% stray at {steps}": 100 * found["stray_share"] for steps, found in shares.items()}
 
 
 def _soundness(run):
@@ -34,7 +27,7 @@ def _soundness(run):
     tight = -run.log_density(test, run.spec.evaluation.tolerance / 10).mean()
     return {
         "mass": f"{weights.mean():.3f} ± {weights.std() / len(weights) ** 0.5:.3f}",
-        "NLL moves": abs(tight - run.metrics["likelihood"]["test_nll"]),
+        "NLL moves": abs(tight + run.log_density(test).mean()),
     }
 
 
