@@ -67,7 +67,9 @@ def test_a_seed_fixes_the_paths_and_no_chunk_repeats_another():
 
 def test_given_points_are_where_the_paths_start():
     start = np.eye(3)
-    np.testing.assert_array_equal(reversal().sample(3, start=start, frames=12).paths[:, -1], start)
+    np.testing.assert_array_equal(
+        reversal().sample(3, origin="prior", start=start, frames=12).paths[:, -1], start
+    )
 
 
 class Broken(eqx.Module):
@@ -86,7 +88,7 @@ def test_a_path_that_is_not_finite_is_an_error():
         ({"frames": 62}, "use 2 to 61"),
         ({"steps": 0}, "0 steps"),
         ({"solver": "learned"}, "few_step.steps"),
-        ({"start": np.zeros((4, 2))}, r"\(n, 3\)"),
+        ({"origin": "prior", "start": np.zeros((4, 2))}, r"\(n, 3\)"),
         ({"frames": 50, "count": 10**13}, "memory"),
     ],
 )
