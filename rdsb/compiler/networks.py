@@ -28,6 +28,7 @@ from rdsb.spec.models import Spec
 LOW_DIMENSION = 3  # up to here, lattices and Fourier features can cover a manifold
 # Spreads per finest length, beyond which a law needs lattices or, in more dimensions, more layers.
 LATTICE_DETAIL, DEEP_DETAIL = 25, 8
+FEW_POINTS = 3000  # whose lattice cells fit a table of a quarter of the size
 COPIED = 0.9  # the share of a law's mass about single points that invites memorising them
 
 
@@ -47,11 +48,6 @@ class Demand(NamedTuple):
     @property
     def is_detailed(self) -> bool:
         return self.detail > (LATTICE_DETAIL if self.is_low else DEEP_DETAIL)
-
-    @property
-    def is_small(self) -> bool:
-        """Whether it rests on so few points that a smaller batch and table hold them all."""
-        return self.sample_size < 3000
 
     def __str__(self) -> str:
         return f"a marginal spans {self.detail:,.0f} times its finest detail, in {self.dim}-D"
@@ -77,7 +73,7 @@ def choose_network(draft: Draft, process: Process, scales: Scales, demand: Deman
     draft.default("network.depth", 6 if detailed and not low else 3, why)
     reach = f"waves cover at most {LOW_DIMENSION} dimensions"
     draft.default("network.frequencies", 16 if low else 0, reach)
-    rows = 2**15 if demand.is_small else 2**17
+    rows = 2**15 if demand.sample_size < FEW_POINTS else 2**17
     draft.default("network.table_size", rows, "a table needs room for the cells that points fill")
     table = draft.spec.network
     is_smooth = table.kind == "mlp" and not any(table.zoom)

@@ -37,8 +37,7 @@ def choose_budget(network: str, demand: Demand) -> Budget:
     points = int(min(demand.sample_size, 10**6))
     if network == "multiresolution":
         # Each step updates all the tables, so batches are large and no average is kept.
-        batch = 4096 if demand.is_small else 8192
-        return Budget(min(5_000 + points // 3, 7_500), batch, 1e-2, ema=0.0)
+        return Budget(min(5_000 + points // 3, 7_500), 8192, 1e-2, ema=0.0)
     if demand.is_low:
         return Budget(10_000, 1024, 1e-2)
     if not demand.is_detailed:
