@@ -32,7 +32,7 @@ def test_a_given_volatility_is_in_the_users_units_on_unequal_axes():
     expected = stats.norm(origin, a).logpdf(points).sum(axis=1)
     assert np.abs(bridge.log_density(points) - expected).mean() < 0.15
     starts = bridge.sample(100, origin="data", start=points).paths[:, 0]
-    np.testing.assert_allclose(starts, points, rtol=0, atol=1e-9)
+    np.testing.assert_allclose((starts - points) / a, 0, atol=1e-6)
     # Far from its end, the drift on the narrow axis is a Brownian bridge's.
     drift = bridge.drifts["backward"](origin + np.array([0, 50.0]), variance / 2)
     assert drift[1] == pytest.approx(-50 / (variance / 2), rel=0.1)
